@@ -1,0 +1,1 @@
+"""NumPy on features: their decomposition, measures and projections."""

@@ -1,0 +1,41 @@
+"""Name what has gone wrong with a feature space, and what to try."""
+
+import numpy as np
+
+from goviz.geometry.measures import confusion
+from goviz.runs import Run
+from goviz.runs.frames import Points
+
+
+def diagnosis_of(run: Run) -> str:
+    """Of the last finished epoch. Before that, features always look wrong."""
+    status = run.status()
+    return diagnose(run.last_epoch_frame().test, status.class_names) if status.epochs_done else ""
+
+
+def diagnose(points: Points, class_names: list[str]) -> str:
+    """Empty when nothing is wrong."""
+    features, classes = points.features.astype(np.float64), len(class_names)
+    if features.var(0).sum() <= 1e-3 * (features**2).sum(1).mean():
+        return (
+            "The features have collapsed: every image lands on almost the same point. "
+            "Lower the weight of the term that pulls points together, or the learning rate."
+        )
+    counts = confusion(points, classes)
+    sizes = counts.sum(1)
+    recall = (counts.diagonal()[sizes > 0] / sizes[sizes > 0]).mean()  # by class, since sizes may be uneven
+    if recall < 1 / classes + min(0.5 / classes, 0.05):
+        return (
+            f"Accuracy is at chance ({points.accuracy:.0%} with {classes} classes). "
+            "Check that the learning rate is neither 0 nor huge and that the gradient cap is on, or try another seed."
+        )
+    # Two classes that share a place lose half of their points to each other.
+    swapped = np.triu((counts + counts.T) / np.maximum(sizes[:, None] + sizes, 1), 1)
+    swapped[np.minimum.outer(sizes, sizes) < 10] = 0
+    first, second = np.unravel_index(swapped.argmax(), swapped.shape)
+    if swapped[first, second] > 0.35:
+        return (
+            f"Classes {class_names[first]} and {class_names[second]} have merged: {swapped[first, second]:.0%} of "
+            "their images are taken for each other. Train longer, lower the margin or λ, or try another seed."
+        )
+    return ""

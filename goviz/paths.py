@@ -1,0 +1,17 @@
+"""Where the app's own files and the user's runs are."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+PACKAGE = Path(__file__).resolve().parent
+INSTALLED = (PACKAGE / "app" / "app.py").exists()
+APP = PACKAGE / "app" if INSTALLED else PACKAGE.parent
+RECORDED = APP / "checkpoints" / "recorded"
+
+
+def home() -> Path:
+    if chosen := os.environ.get("GOVIZ_HOME"):
+        return Path(chosen).expanduser().resolve()
+    return user_data_path("goviz", appauthor=False) if INSTALLED else APP / "checkpoints"

@@ -1,0 +1,106 @@
+"""One validated, serialisable description of a run."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+from goviz import GovizError
+from goviz.settings.cards import Card, cards
+from goviz.settings.knobs import TRAINING_KNOBS, Knob
+
+_SHARED = {"seed": 0, "label_noise": 0, "feature_dim": 2, "batch_size": 128, "grad_cap": 2.5, "mirror": 0}
+_SHARED |= {"decay_every": 20, "decay_by": 0.5, "train_size": 0, "holdout": 0, "bf16": 1}
+RECIPES: dict[str, dict[str, float]] = {
+    "fast": _SHARED | {"epochs": 6, "lr": 0.06, "grad_clip": 0, "weight_decay": 0.01, "shift": 1},
+    "paper": _SHARED | {"epochs": 50, "lr": 0.1, "grad_clip": 1, "weight_decay": 5e-4, "shift": 0},
+}
+DATASETS: dict[str, dict[str, float]] = {"mnist": {}}  # with the defaults that each one changes
+NETWORKS = ("samplenet",)
+DEVICES = ("auto", "cpu", "cuda", "mps")
+NAMED_DEFAULTS = {"dataset": "mnist", "network": "samplenet", "loss": "go", "recipe": "fast", "device": "auto"}
+
+
+class Change(NamedTuple):
+    """From training step `step` on, the setting `name` has this value."""
+
+    step: int
+    name: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    dataset: str
+    network: str
+    loss: str
+    recipe: str
+    device: str
+    values: dict[str, Any]  # every number, by its knob's name
+    own_card: Card | None = None  # for a loss that is not built in
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], own_card: Card | None = None) -> "Settings":
+        """Check flat names and values (numbers or their text), and fill in the defaults."""
+        named = {name: str(given.get(name, default)) for name, default in NAMED_DEFAULTS.items()}
+        for name, valid in {"network": NETWORKS, "recipe": RECIPES, "device": DEVICES, "dataset": DATASETS}.items():
+            require_choice(name, named[name], valid)
+        if own_card is None:
+            require_choice("loss", named["loss"], cards())
+        card = own_card or cards()[named["loss"]]
+        knobs = card.knobs | TRAINING_KNOBS
+        values = RECIPES[named["recipe"]] | DATASETS.get(named["dataset"], {}) | card.defaults
+        for name, value in given.items():
+            if name not in named:
+                require_choice(f"a setting for {card.title}", name, [*knobs, *named])
+                values[name] = knobs[name].parse(name, value)
+        return cls(**named, values=values, own_card=own_card)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Settings":
+        # Not validated: a stored run must still open if a later release narrows a range.
+        return cls(**stored | {"own_card": stored["own_card"] and Card.from_json(stored["own_card"])})
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+    @property
+    def card(self) -> Card:
+        return self.own_card or cards()[self.loss]
+
+    @property
+    def live_knobs(self) -> dict[str, Knob]:
+        """What can change while the run trains."""
+        return self.card.knobs | {"lr": TRAINING_KNOBS["lr"]}
+
+    @property
+    def title(self) -> str:
+        """The loss, and those of its values that are not the default."""
+        changed = (name for name, default in self.card.defaults.items() if self[name] != default)
+        return ", ".join([self.card.title, *(f"{self.card.knobs[name].label} = {self[name]:g}" for name in changed)])
+
+    def checked(self, name: str, value: object) -> Any:
+        """The value of a change to a run that has begun."""
+        if name == "loss":
+            require_choice("loss", str(value), cards())
+            return value
+        knobs = self.live_knobs | {"epochs": TRAINING_KNOBS["epochs"]}
+        require_choice(f"a setting that can change under {self.card.title}", name, knobs)
+        return knobs[name].parse(name, value)
+
+    def after(self, changes: Iterable[Change]) -> "Settings":
+        settings = self
+        for _, name, value in changes:
+            if name == "loss":
+                values = {name: settings[name] for name in TRAINING_KNOBS} | cards()[value].defaults
+                settings = replace(settings, loss=value, values=values, own_card=None)
+            else:
+                settings = replace(settings, values=settings.values | {name: value})
+        return settings
+
+
+def require_choice(what: str, given: str, valid: Collection[str]) -> None:
+    if given not in valid:
+        raise GovizError(f"{what} must be one of {', '.join(valid)}; not {given[:60]!r}.")
