@@ -1,0 +1,20 @@
+from pytorch_metric_learning import losses
+
+from goviz.losses._metric_learning import PairLoss
+
+
+class ContrastiveLoss(PairLoss):
+    """Every pair from one class is pulled together, and every pair from two is pushed to a margin apart. Nothing ties
+    a class to a direction, so the clusters pack wherever there is room."""
+
+    title = "Contrastive"
+    formula = r"L &= \overline{[d_{\text{same}}-<pos_margin>]_+} \\ &+ \overline{[<neg_margin>-d_{\text{other}}]_+}"
+    citation = "Hadsell, Chopra and LeCun, CVPR 2006; the unsquared form of pytorch-metric-learning."
+    knobs = {
+        "neg_margin": {"label": "Push to", "stops": (0.5, 1, 2, 3, 5, 10), "help": "Other classes' least distance."},
+        "pos_margin": {"label": "Pull to", "stops": (0, 0.05, 0.1, 0.2, 0.5, 1), "help": "Near enough, in a class."},
+    }
+
+    def __init__(self, num_classes: int, feature_dim: int, neg_margin: float = 2, pos_margin: float = 0) -> None:
+        super().__init__(losses.ContrastiveLoss, num_classes, feature_dim)
+        self.neg_margin, self.pos_margin = neg_margin, pos_margin
