@@ -1,0 +1,79 @@
+"""Images on the device. Order, augmentation and label noise follow from the seed and the epoch alone, so every
+entrant of a race sees the same batches, and a resumed run sees the ones it would have seen."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from goviz.datasets import Dataset, Split
+from goviz.settings import Settings
+
+INFERENCE_PIXELS = 250 * 28 * 28  # per batch; small enough for the activations to stay in a CPU's cache
+
+
+class Batches:
+    def __init__(self, dataset: Dataset, settings: Settings, device: torch.device) -> None:
+        self.dataset, self.settings, self.device = dataset, settings, device
+        labels = dataset.train.labels.astype(np.int64)
+        random = np.random.default_rng([settings["seed"], 0])
+        self.train_ids = random.permutation(len(labels))[: settings["train_size"] or None]
+        flipped = random.permutation(len(labels))[: round(settings["label_noise"] * len(labels))]
+        classes = len(dataset.class_names)
+        labels[flipped] = (labels[flipped] + random.integers(1, classes, len(flipped))) % classes
+        self.labels = {"train": labels, "test": self.dataset.test.labels.astype(np.int64)}
+        self.size = min(settings["batch_size"], len(self.train_ids))
+        self.steps_per_epoch = len(self.train_ids) // self.size
+        # Spread through the split, since a folder's images come sorted by class.
+        pixels = dataset.train.images[np.linspace(0, len(labels) - 1, 256).astype(int)].astype(np.float32)
+        self.mean = torch.tensor(pixels.mean((0, 1, 2), np.float64), dtype=torch.float32, device=device)
+        self.std = torch.tensor(pixels.std((0, 1, 2), np.float64).clip(1), dtype=torch.float32, device=device)
+
+    def training(self, first_step: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """Augmented images and their labels, from `first_step` on, for ever."""
+        epoch, skipped = divmod(first_step, self.steps_per_epoch)
+        shift, shape = self.settings["shift"], (self.steps_per_epoch, self.size)
+        while True:
+            random = np.random.default_rng([self.settings["seed"], 1, epoch])
+            order = random.permutation(self.train_ids)[: shape[0] * shape[1]].reshape(shape)
+            offsets = random.integers(0, 2 * shift + 1, (2, *shape))
+            mirrored = random.integers(0, self.settings["mirror"] + 1, shape)
+            # (steps, 4, batch), sent to the device once an epoch
+            plan = torch.from_numpy(np.stack([self.labels["train"][order], *offsets, mirrored], 1)).to(self.device)
+            for images, (labels, *moves) in zip(
+                self._read("train", list(order[skipped:])), plan[skipped:], strict=True
+            ):
+                yield self._normalised(self._augmented(images, *moves)), labels
+            epoch, skipped = epoch + 1, 0
+
+    def plain(self, split: str, ids: np.ndarray) -> Iterator[Tensor]:
+        _, height, width, _ = self.dataset.train.images.shape
+        size = max(8, INFERENCE_PIXELS // (height * width)) * (1 if self.device.type == "cpu" else 8)
+        return map(self._normalised, self._read(split, np.split(ids, range(size, len(ids), size))))
+
+    def _read(self, split: str, id_batches: list[np.ndarray]) -> Iterator[Tensor]:
+        images = _resident(self.dataset.split(split), self.device)
+        ids = torch.from_numpy(np.concatenate(id_batches)).to(self.device)
+        return (images.index_select(0, batch) for batch in ids.split(len(id_batches[0])))
+
+    def _augmented(self, images: Tensor, down: Tensor, right: Tensor, mirrored: Tensor) -> Tensor:
+        count, height, width, _ = images.shape
+        if self.settings["mirror"]:
+            images = torch.where(mirrored.bool().view(-1, 1, 1, 1), images.flip(2), images)
+        if shift := self.settings["shift"]:
+            crops = F.pad(images, (0, 0, shift, shift, shift, shift)).unfold(1, height, 1).unfold(2, width, 1)
+            images = crops.permute(0, 1, 2, 4, 5, 3)[torch.arange(count, device=self.device), down, right]
+        return images
+
+    def _normalised(self, images: Tensor) -> Tensor:
+        """Bytes (N, H, W, C) as floats (N, C, H, W). Left in that memory order, they are channels-last for free."""
+        return ((images.contiguous() - self.mean) / self.std).permute(0, 3, 1, 2)
+
+
+@lru_cache(maxsize=4)
+def _resident(split: Split, device: torch.device) -> Tensor:
+    """One copy on the device, shared by the entrants of a race."""
+    return torch.from_numpy(split.images).to(device)

@@ -1,0 +1,38 @@
+"""A trainer's state on disk, as safetensors. A checkpoint is from before any change made at its own step."""
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from goviz import GovizError
+from goviz.datasets import Dataset
+from goviz.runs import Run
+from goviz.runs.files import replacing
+from goviz.training.trainer import Trainer
+
+SMALL_BYTES = 5_000_000  # up to this size every epoch's checkpoint is kept, so that any epoch can be forked
+
+
+def save_checkpoint(run: Run, trainer: Trainer) -> None:
+    state = trainer.state()
+    if not torch.stack([tensor.isfinite().all() for tensor in state.values()]).all():
+        raise FloatingPointError
+    content = save(state)
+    with replacing(run.checkpoint_path(trainer.step), durable=True) as scratch:
+        scratch.write_bytes(content)
+    for step in run.checkpoint_steps()[:-1]:
+        if step % trainer.batches.steps_per_epoch or len(content) > SMALL_BYTES:
+            run.checkpoint_path(step).unlink()
+
+
+def open_trainer(run: Run, dataset: Dataset) -> Trainer:
+    """At the run's last checkpoint, or at its beginning."""
+    steps = run.checkpoint_steps()
+    trainer = Trainer(run.settings(max(steps, default=0) - 1), dataset)
+    if steps:
+        path = run.checkpoint_path(steps[-1])
+        try:
+            trainer.restore(load(path.read_bytes()), steps[-1])
+        except (SafetensorError, RuntimeError, AttributeError) as error:
+            raise GovizError(f"{path} cannot be loaded; delete it to resume from the one before. {error}") from error
+    return trainer

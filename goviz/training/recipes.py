@@ -1,0 +1,80 @@
+"""Each recipe's optimisers and learning-rate schedule. Their default numbers are in `goviz.settings`."""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim import SGD, AdamW, Optimizer
+
+from goviz.settings import Settings
+
+ADAMW_SHARE = 1 / 12  # of `lr`, which is Muon's rate
+RESTART_SHARE = 0.5  # of `lr`, when a run is given more epochs
+
+
+class Muon(Optimizer):
+    """Momentum, made orthogonal, on filters of fixed norm.
+
+    torch.optim.Muon takes only matrices, one at a time, in bfloat16. This one takes filters, stacks those of one shape
+    into a single batch, and stays in float32, which most CPUs run faster.
+    """
+
+    def __init__(self, filters: list[nn.Parameter]) -> None:
+        by_shape = defaultdict(list)
+        for weight in filters:
+            by_shape[weight.shape].append(weight)
+        super().__init__([{"params": group} for group in by_shape.values()], {"lr": 0.0, "momentum": 0.9})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            filters = group["params"]
+            gradients = torch.stack([_rows(weight.grad) for weight in filters])  # (filters, outputs, inputs)
+            state = self.state[filters[0]]
+            if not state:
+                state["velocity"] = torch.zeros_like(gradients)
+            velocity = state["velocity"].mul_(group["momentum"]).add_(gradients)
+            updates = _orthogonalised(gradients.add_(velocity, alpha=group["momentum"])) * group["lr"]
+            for weight, update in zip(filters, updates, strict=True):
+                # A batch norm follows, so the norm changes nothing but the effective learning rate.
+                weight.mul_(len(weight) ** 0.5 / weight.norm())
+                last = weight.permute(0, 2, 3, 1)
+                last.sub_(update.reshape(last.shape))
+
+
+def _rows(filters: Tensor) -> Tensor:
+    return filters.permute(0, 2, 3, 1).flatten(1)  # no copy in channels-last
+
+
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """Newton–Schulz steps, with Keller Jordan's coefficients, that push every singular value towards 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    for _ in range(4):
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445)
+    return matrices
+
+
+def build_optimisers(model: nn.Module, settings: Settings) -> list[Optimizer]:
+    parameters, decay = list(model.parameters()), settings["weight_decay"]
+    if settings.recipe == "paper":
+        return [SGD(parameters, momentum=0.9, weight_decay=decay, fused=True)]
+    filters = [weight for name, weight in model.named_parameters() if weight.ndim == 4 and "body" in name][1:]
+    rest = [weight for weight in parameters if all(weight is not other for other in filters)]
+    return [Muon(filters), AdamW(rest, weight_decay=decay, fused=True)]
+
+
+def learning_rate(settings: Settings, step: int, steps_per_epoch: int, restarted_at: int) -> float:
+    if settings.recipe == "paper":
+        return settings["lr"] * settings["decay_by"] ** (step // steps_per_epoch // settings["decay_every"])
+    end = settings["epochs"] * steps_per_epoch
+    return settings["lr"] * (RESTART_SHARE if restarted_at else 1) * (end - step) / (end - restarted_at)
+
+
+def set_learning_rate(optimisers: list[Optimizer], rate: float) -> None:
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = rate * ADAMW_SHARE if isinstance(optimiser, AdamW) else rate

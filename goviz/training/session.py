@@ -1,0 +1,208 @@
+"""A trainer writing its run: it takes commands, streams frames and keeps checkpoints."""
+
+import math
+import time
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from goviz.datasets import open_dataset
+from goviz.geometry.measures import measure
+from goviz.runs import Run
+from goviz.runs.frames import Frame
+from goviz.runs.lineage import schedule_start, with_tuning
+from goviz.training.checkpoints import open_trainer, save_checkpoint
+from goviz.training.device import describe_environment
+from goviz.training.recipes import learning_rate
+
+EARLY_STEPS = (4, 8, 16, 32, 64, 128, 256)  # kept for replay, since most of the action is in the first epoch
+ROWS_PER_EPOCH = 10
+SECONDS_BETWEEN_FRAMES = 0.2
+
+
+class Session:
+    """The caller holds the run's writer lock, and calls `advance` until `over`.
+
+    Whatever finds a number that is not finite raises FloatingPointError before it stores anything.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.changes, self.over = run, run.changes(), False
+        self.status, self.metrics = run.stored_status(), run.metrics()
+        self.dataset = open_dataset(run.first_settings.dataset, run.first_settings["holdout"])
+        self._return_to_checkpoint()
+        self.steps_per_epoch = self.trainer.batches.steps_per_epoch
+        self.sums: dict[str, Any] = defaultdict(float)
+        self.steps_to_take = math.inf
+        self.next_frame_at = 0.0
+        self.began_at, self.began_step = time.perf_counter(), self.step
+        self._write_status(
+            state="running",
+            message="",
+            steps_per_epoch=self.steps_per_epoch,
+            class_names=self.dataset.class_names,
+            images=self.dataset.key,
+            environment=describe_environment(self.trainer.device, self.trainer.model.bf16),
+        )
+
+    @property
+    def step(self) -> int:
+        return self.trainer.step
+
+    @property
+    def last_step(self) -> int:
+        return self.trainer.settings["epochs"] * self.steps_per_epoch
+
+    @property
+    def epoch(self) -> float:
+        return self.step / self.steps_per_epoch
+
+    def advance(self, commanded: bool, stop: bool) -> None:
+        """Carry out commands, then take one step and store what is due; or come to rest."""
+        started, message = time.perf_counter(), ""
+        try:
+            ending = self._advance(commanded, stop)
+            if ending in ("paused", "stopped"):
+                self._store_resting_state()
+        except FloatingPointError:
+            ending, message = "diverged", self._undo_divergence()
+        self.status = replace(self.status, train_seconds=self.status.train_seconds + time.perf_counter() - started)
+        if ending:
+            self.over = True
+            self._write_status(state=ending, message=message)
+
+    def _advance(self, commanded: bool, stop: bool) -> str:
+        if not self.step and not self.run.checkpoint_steps():
+            self._keep(self.trainer.frame(whole=False))
+            save_checkpoint(self.run, self.trainer)
+        ending = self._take_commands() if commanded else ""
+        self._apply_due_changes()
+        if self.step >= self.last_step:
+            return "finished"
+        if stop or ending or not self.steps_to_take:
+            return "stopped" if stop else ending or "paused"
+
+        restarted_at = schedule_start(self.changes, self.step)
+        rate = learning_rate(self.trainer.settings, self.step, self.steps_per_epoch, restarted_at)
+        for name, value in (self.trainer.train_step(rate) | {"steps": 1}).items():
+            self.sums[name] += value
+        self.steps_to_take -= 1
+
+        if self.step * ROWS_PER_EPOCH % self.steps_per_epoch < ROWS_PER_EPOCH:
+            self._log_batches()
+        if self.step % self.steps_per_epoch == 0:
+            self._finish_epoch()
+        elif self.step in EARLY_STEPS and self.epoch < 1:
+            self._keep(self.trainer.frame(whole=False))
+        elif time.perf_counter() >= self.next_frame_at:
+            self._stream()
+        return "finished" if self.step >= self.last_step else ""
+
+    def _take_commands(self) -> str:
+        ending = ""
+        for path, command in self.run.commands().items():
+            match command["action"]:
+                case "tune":
+                    self._tune(command["values"])
+                case "step":
+                    ending, self.steps_to_take = "", 1 if math.isinf(self.steps_to_take) else self.steps_to_take + 1
+                case "resume":
+                    ending, self.steps_to_take = "", math.inf
+                case "pause":
+                    ending = "paused"
+                case "stop":
+                    ending = "stopped"
+            path.unlink()
+        return ending
+
+    def _tune(self, values: dict[str, float]) -> None:
+        self._apply_due_changes()
+        # A planned change may have replaced the loss since the command was sent.
+        wanted = {name: value for name, value in values.items() if name in self.trainer.settings.values}
+        self.changes = with_tuning(self.run.first_settings, self.changes, self.step, self.steps_per_epoch, wanted)
+        self.run.write_changes(self.changes)
+        self._apply_due_changes()
+        self._write_status()
+
+    def _apply_due_changes(self) -> None:
+        while self.applied < len(self.changes) and self.changes[self.applied].step <= self.step:
+            self.trainer.retune(self.trainer.settings.after([self.changes[self.applied]]))
+            self.applied += 1
+
+    def _log_batches(self) -> None:
+        """Read the sums back from the device, a few times an epoch."""
+        if steps := self.sums.pop("steps", 0):
+            means = {name: float(self.sums.pop(name)) / steps for name in list(self.sums)}
+            if not all(map(math.isfinite, means.values())):
+                raise FloatingPointError
+            self.metrics["batches"].append({"step": self.step, "accuracy": means.pop("accuracy"), "terms": means})
+            self.run.write_metrics(self.metrics)
+
+    def _stream(self) -> None:
+        started = time.perf_counter()
+        if self.run.is_watched():
+            self.trainer.frame(whole=False).write(self.run.live_path, durable=False)
+        self._write_status()
+        # However slow the network, frames get at most a third of the time.
+        self.next_frame_at = started + max(SECONDS_BETWEEN_FRAMES, 3 * (time.perf_counter() - started))
+
+    def _finish_epoch(self) -> None:
+        frame = self.trainer.frame(whole=True)
+        self.metrics["epochs"].append({"step": self.step, **measure(frame.test, frame.train)})
+        self.run.write_metrics(self.metrics, durable=True)
+        self._keep(frame, on_stage=self.step >= self.last_step)
+        save_checkpoint(self.run, self.trainer)
+        self._write_status()  # last: an epoch counts as done only when all of it is on disk
+
+    def _keep(self, frame: Frame, on_stage: bool = True) -> None:
+        """Add a frame to the timeline. An epoch's has ten times the live points, and would flash if put among them."""
+        frame.write(self.run.frame_path(self.step), durable=True)
+        if on_stage or not self.run.is_watched():
+            self.run.live_path.unlink(missing_ok=True)
+
+    def _store_resting_state(self) -> None:
+        self._log_batches()
+        frame = self.trainer.frame(whole=True)
+        if self.step % self.steps_per_epoch:
+            save_checkpoint(self.run, self.trainer)
+        frame.write(self.run.live_path, durable=False)
+
+    def _undo_divergence(self) -> str:
+        failed_at = self.step
+        self._return_to_checkpoint()
+        undone = [change for change in self.changes if self.step < change.step <= failed_at]
+        self.run.write_changes([change for change in self.changes if change not in undone])
+        return (
+            f"Training diverged: its numbers stopped being finite by step {failed_at}. The run is back at its last good "
+            f"state, step {self.step}. "
+            + "".join(f"Undone: {name} = {value} at step {step}. " for step, name, value in undone[-3:])
+            + "Lower the learning rate or the loss's weights, or start again with the gradient cap on."
+        )
+
+    def _return_to_checkpoint(self) -> None:
+        """Also drops what a killed or diverged worker wrote after it."""
+        self.trainer = open_trainer(self.run, self.dataset)
+        self.applied = sum(change.step < self.step for change in self.changes)
+        for step in self.run.frame_steps():
+            if step > self.step:
+                self.run.frame_path(step).unlink()
+        if self.status.step != self.step:
+            self.run.live_path.unlink(missing_ok=True)
+        for folder in ("frames", "checkpoints"):
+            for scratch in (self.run.path / folder).glob(".*.part"):
+                scratch.unlink()
+        self.metrics = {kind: [row for row in rows if row["step"] <= self.step] for kind, rows in self.metrics.items()}
+        self.run.write_metrics(self.metrics)
+
+    def _write_status(self, **news: Any) -> None:
+        epochs, taken = self.metrics["epochs"], self.step - self.began_step
+        pace = (time.perf_counter() - self.began_at) / taken if taken >= 10 and not self.over else None
+        self.status = replace(
+            self.status,
+            step=self.step,
+            epochs_done=len(epochs),
+            test_accuracy=epochs[-1]["accuracy"] if epochs else None,
+            seconds_left=pace and pace * (self.last_step - self.step),
+            **news,
+        )
+        self.run.write_status(self.status)

@@ -1,0 +1,127 @@
+"""A network, a loss and their optimisers: one step at a time, and their state as plain tensors."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from goviz.datasets import Dataset
+from goviz.geometry.decomposition import class_means
+from goviz.losses import Loss, build_loss, cap_gradient
+from goviz.networks import Network
+from goviz.settings import Settings
+from goviz.training.batches import Batches
+from goviz.runs.frames import Frame
+from goviz.training.capture import capture
+from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory
+from goviz.training.recipes import build_optimisers, set_learning_rate
+
+TEST_SAMPLE, TRAIN_SAMPLE, WHOLE_TRAIN_SAMPLE = 1000, 250, 2000
+
+
+class Model(nn.Module):
+    """Everything that learns."""
+
+    def __init__(self, network: Network, loss: Loss, cap: float, bf16: bool) -> None:
+        super().__init__()
+        self.network, self.loss, self.cap, self.bf16 = network, loss, cap, bf16
+
+    def forward(self, images: Tensor, labels: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        features = self.network(images, self.bf16)
+        return features.detach(), self.loss.terms(cap_gradient(features, self.cap) if self.cap else features, labels)
+
+
+class Trainer:
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+        keep_freed_memory()
+        self.settings, self.step = settings, 0
+        self.device = choose_device(settings.device)
+        self.classes = len(dataset.class_names)
+        self.batches = Batches(dataset, settings, self.device)
+        self._upcoming = self.batches.training(0)
+        torch.manual_seed(settings["seed"])
+        # The network is made first, so that it starts the same under every loss.
+        network = Network(settings.network, dataset.train.images.shape[1:], settings["feature_dim"])
+        bf16 = bool(settings["bf16"]) and has_fast_bf16(self.device)
+        self.model = Model(network, build_loss(settings, self.classes), settings["grad_cap"], bf16)
+        self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimisers = build_optimisers(self.model, settings)
+
+    def train_step(self, learning_rate: float) -> dict[str, Tensor]:
+        """The batch's loss terms and accuracy. They stay on the device, so nothing here waits for it."""
+        images, labels = next(self._upcoming)
+        # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
+        torch.default_generator.manual_seed(hash((self.settings["seed"], self.step)) % 2**32)
+        features, terms = self.model(images, labels)
+        sum(terms.values()).backward()
+        if clip := self.settings["grad_clip"]:
+            nn.utils.clip_grad_norm_(self.model.parameters(), clip)
+        set_learning_rate(self.optimisers, learning_rate)
+        with torch.no_grad():
+            accuracy = (self.model.loss.predict(features) == labels).float().mean()
+        for optimiser in self.optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+        self.model.loss.constrain()
+        self.step += 1
+        return {name: term.detach() for name, term in terms.items()} | {"accuracy": accuracy}
+
+    def retune(self, settings: Settings) -> None:
+        if settings.loss != self.settings.loss:
+            self._change_loss(settings)
+        self.settings = settings
+        for name in settings.card.knobs:
+            setattr(self.model.loss, name, settings[name])
+
+    @torch.no_grad()
+    def features(self, split: str, ids: np.ndarray) -> Tensor:
+        network = self.model.network.eval()
+        features = torch.cat([network(images, self.model.bf16) for images in self.batches.plain(split, ids)])
+        network.train()
+        return features
+
+    def frame(self, whole: bool) -> Frame:
+        """Of every test image, or of a sample that is the same in every frame of every run."""
+        test_ids = np.random.default_rng(0).permutation(len(self.batches.labels["test"]))[
+            : None if whole else TEST_SAMPLE
+        ]
+        train_ids = self.batches.train_ids[: WHOLE_TRAIN_SAMPLE if whole else TRAIN_SAMPLE]
+        test, train = (
+            (ids, self.features(split, ids), self.batches.labels[split][ids])
+            for split, ids in (("test", np.sort(test_ids)), ("train", np.sort(train_ids)))
+        )
+        return capture(self.step, self.model.loss, test, train, self.batches.size)
+
+    def state(self) -> dict[str, Tensor]:
+        """A copy of every weight, buffer and optimiser moment."""
+        state = dict(self.model.state_dict())
+        for name, parameter in self.model.named_parameters():
+            for optimiser in self.optimisers:
+                state |= {f"optimiser/{name}/{key}": value for key, value in optimiser.state.get(parameter, {}).items()}
+        return {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in state.items()}
+
+    def restore(self, state: dict[str, Tensor], step: int) -> None:
+        self.model.load_state_dict({name: tensor for name, tensor in state.items() if "/" not in name})
+        self.optimisers = build_optimisers(self.model, self.settings)
+        owners = {each: owner for owner in self.optimisers for group in owner.param_groups for each in group["params"]}
+        for path in (path for path in state if "/" in path):
+            _, name, key = path.split("/")
+            parameter, moment = self.model.get_parameter(name), state[path]
+            # Fused optimisers need a moment laid out in memory as its parameter is.
+            like = parameter if moment.shape == parameter.shape else moment
+            owners[parameter].state[parameter][key] = torch.empty_like(like, device=self.device).copy_(moment)
+        self.step, self._upcoming = step, self.batches.training(step)
+
+    def _change_loss(self, settings: Settings) -> None:
+        state = {
+            name: tensor for name, tensor in self.state().items() if not name.startswith(("loss", "optimiser/loss"))
+        }
+        torch.manual_seed(settings["seed"])
+        loss = build_loss(settings, self.classes).to(self.device)
+        if self.step:
+            ids = self.batches.train_ids[:WHOLE_TRAIN_SAMPLE]
+            means = class_means(
+                self.features("train", ids).cpu().numpy(), self.batches.labels["train"][ids], self.classes
+            )
+            loss.adopt(torch.tensor(means, dtype=torch.float32, device=self.device))
+        self.model.loss = loss
+        self.restore(state | loss.state_dict(prefix="loss."), self.step)

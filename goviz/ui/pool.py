@@ -1,0 +1,182 @@
+"""The app's workers: a capped number of processes, kept warm, and a queue of runs that wait for one."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from goviz import GovizError
+from goviz.runs import Run, Status
+from goviz.settings.knobs import Knob
+
+IDLE_SECONDS = 1800  # an unused worker then exits and gives its memory back
+
+
+@dataclass(eq=False)
+class Worker:
+    process: subprocess.Popen[str]
+    runs: set[Run] = field(default_factory=set)
+    unanswered: int = 0
+    last_used: float = field(default_factory=time.monotonic)
+
+    def give(self, runs: Sequence[Run]) -> None:
+        self.runs |= set(runs)
+        self.unanswered += 1
+        with suppress(OSError):  # it has just died, and `Pool._watch` is about to say so
+            print(json.dumps([str(run.path) for run in runs]), file=self.process.stdin, flush=True)
+
+    def dismiss(self) -> None:
+        assert self.process.stdin
+        with suppress(OSError):
+            self.process.stdin.close()
+
+
+class Pool:
+    def __init__(self) -> None:
+        # One worker already uses every core, so more only pay on a large machine.
+        default = min(4, max(1, (os.cpu_count() or 1) // 8))
+        self.cap = int(Knob("", (1, 64), whole=True).parse("GOVIZ_WORKERS", os.environ.get("GOVIZ_WORKERS", default)))
+        self._workers: list[Worker] = []
+        self._queue: deque[list[Run]] = deque()
+        self._lock = threading.RLock()
+        self._closed = False
+
+    def command(self, runs: Sequence[Run], action: str) -> None:
+        """Tell runs to resume, step, pause or stop. Those that start together advance together."""
+        if action in ("resume", "step"):
+            for run in runs:
+                _require_built_in(run)
+        for run in runs:
+            run.send(action)
+        if action in ("resume", "step"):
+            self._submit(runs)
+            return
+        with self._lock:
+            for run in runs:
+                self._queue = deque(kept for job in self._queue if (kept := [each for each in job if each != run]))
+                if action == "stop" and self.status(run).state in ("new", "paused"):
+                    with run.writer():
+                        run.write_status(replace(run.stored_status(), state="stopped"))
+
+    def tune(self, run: Run, name: str, value: float) -> None:
+        """A paused run redraws its forces and stays paused. Any other run at rest trains on."""
+        _require_built_in(run)
+        paused = self.status(run).state == "paused"
+        run.send("tune", **{name: value})
+        if paused:
+            run.send("pause")
+        elif run.status().state != "running":
+            run.send("resume")
+        self._submit([run])
+
+    def make_way_for(self, runs: Sequence[Run]) -> None:
+        """Pause whatever is training, and put these queued runs first."""
+        with self._lock:
+            self._queue = deque(sorted(self._queue, key=lambda job: not set(job) & set(runs)))
+            for worker in self._workers:
+                for run in worker.runs - set(runs):
+                    with suppress(GovizError):
+                        run.send("pause")
+
+    def status(self, run: Run) -> Status:
+        """The stored status, or `queued` or `starting` for a run that is on its way to a worker."""
+        with self._lock:
+            queued = any(run in job for job in self._queue)
+            given = any(run in worker.runs for worker in self._workers)
+        waiting = given and bool(run.commands())
+        status = run.status()
+        if status.state != "running" and (queued or waiting):
+            return replace(status, state="queued" if queued else "starting", message="")
+        return status
+
+    def warm(self) -> None:
+        """Have one worker ready."""
+        with self._lock:
+            if not self._workers and not self._closed:
+                self._spawn()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            workers = list(self._workers)
+            for worker in workers:
+                worker.dismiss()
+        for worker in workers:
+            try:
+                worker.process.wait(60)
+            except subprocess.TimeoutExpired:
+                worker.process.kill()
+
+    def _submit(self, runs: Sequence[Run]) -> None:
+        with self._lock:
+            fresh = []
+            for run in runs:
+                if holder := next((worker for worker in self._workers if run in worker.runs), None):
+                    holder.give([run])
+                elif run.status().state != "running" and not any(run in job for job in self._queue):
+                    fresh.append(run)
+            if fresh:
+                self._queue.append(fresh)
+            self._dispatch()
+
+    def _dispatch(self) -> None:
+        while self._queue and not self._closed:
+            idle = next((worker for worker in self._workers if not worker.unanswered), None)
+            if idle is None and len(self._workers) >= self.cap:
+                return
+            (idle or self._spawn()).give(self._queue.popleft())
+
+    def _spawn(self) -> Worker:
+        command = [sys.executable, "-P", "-m", "goviz.training.worker"]
+        worker = Worker(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        self._workers.append(worker)
+        threading.Thread(target=self._watch, args=[worker], daemon=True).start()
+        self._retire_when_idle(worker)
+        return worker
+
+    def _retire_when_idle(self, worker: Worker) -> None:
+        with self._lock:
+            if worker not in self._workers:
+                return
+            if not worker.unanswered and time.monotonic() - worker.last_used > IDLE_SECONDS:
+                self._workers.remove(worker)
+                worker.dismiss()
+                return
+        timer = threading.Timer(60, self._retire_when_idle, [worker])
+        timer.daemon = True
+        timer.start()
+
+    def _watch(self, worker: Worker) -> None:
+        for _ in worker.process.stdout or ():
+            with self._lock:
+                worker.unanswered -= 1
+                worker.last_used = time.monotonic()
+                if not worker.unanswered:
+                    worker.runs.clear()
+                self._dispatch()
+        code = worker.process.wait()
+        how = (
+            f"was killed by signal {-code}, as happens when memory runs out" if code < 0 else f"exited with code {code}"
+        )
+        for run in list(worker.runs) if code else ():
+            with suppress(GovizError), run.writer():
+                if run.stored_status().state == "running" or run.commands():
+                    run.write_failure(f"The training process {how}. Finished epochs are safe.")
+        with self._lock:
+            if worker in self._workers:
+                self._workers.remove(worker)
+            self._dispatch()
+
+
+def _require_built_in(run: Run) -> None:
+    if run.first_settings.own_card and run.status().state != "running":
+        raise GovizError(f"This run's loss is your own code, which the page never runs. Use: goviz resume {run.id}")
+
+
+POOL = Pool()
