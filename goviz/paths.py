@@ -1,6 +1,7 @@
 """Where the app's own files and the user's runs are."""
 
 import os
+from importlib.metadata import distribution
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -9,6 +10,8 @@ PACKAGE = Path(__file__).resolve().parent
 INSTALLED = (PACKAGE / "app" / "app.py").exists()
 APP = PACKAGE / "app" if INSTALLED else PACKAGE.parent
 RECORDED = APP / "checkpoints" / "recorded"
+STATIC = PACKAGE / "ui" / "static"
+PLOTLY_JS = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
 def home() -> Path:

@@ -7,7 +7,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1. A zero row points along the first axis, as its polar angle of 0 does."""
     vectors = vectors.astype(np.float64)
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.where(lengths > 0, vectors / np.maximum(lengths, 1e-300), np.eye(1, vectors.shape[-1]))
+    return np.where(lengths > 0, vectors / np.maximum(lengths, 1e-300), np.eye(1, vectors.shape[-1])[0])
 
 
 def radii(features: np.ndarray) -> np.ndarray:

@@ -3,10 +3,12 @@
 import math
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from goviz import GovizError
+from goviz.paths import home
 from goviz.runs import Run
 from goviz.settings import Change, Settings
 from goviz.settings.knobs import TRAINING_KNOBS
@@ -85,3 +87,13 @@ def fork(parent: Run, epoch: int, wanted: Mapping[str, Any]) -> Run:
 def replay(original: Run) -> Run:
     """A new run that will make the original's changes at the same steps."""
     return Run.create(original.first_settings, original.changes(), origin=f"replay of {original.id}")
+
+
+def run_with(settings: Settings) -> Run | None:
+    """The stored run, never tuned, that has come furthest with exactly these settings."""
+    matching = []
+    for run in Run.all_in(home()):
+        with suppress(GovizError):
+            if run.first_settings == settings and not run.changes():
+                matching.append((run.stored_status().step, run))
+    return max(matching, key=lambda match: match[0])[1] if matching else None

@@ -48,7 +48,7 @@ class Settings:
             require_choice("loss", named["loss"], cards())
         card = own_card or cards()[named["loss"]]
         knobs = card.knobs | TRAINING_KNOBS
-        values = RECIPES[named["recipe"]] | DATASETS.get(named["dataset"], {}) | card.defaults
+        values = _default_values(named["recipe"], named["dataset"], card)
         for name, value in given.items():
             if name not in named:
                 require_choice(f"a setting for {card.title}", name, [*knobs, *named])
@@ -81,6 +81,14 @@ class Settings:
         changed = (name for name, default in self.card.defaults.items() if self[name] != default)
         return ", ".join([self.card.title, *(f"{self.card.knobs[name].label} = {self[name]:g}" for name in changed)])
 
+    def departures(self, with_loss: bool = True) -> dict[str, Any]:
+        """The fewest names and values from which `parse` makes these settings."""
+        named = {name: getattr(self, name) for name in NAMED_DEFAULTS}
+        defaults = NAMED_DEFAULTS | _default_values(self.recipe, self.dataset, self.card)
+        left_out = () if with_loss else ("loss", *self.card.knobs)
+        given = named | {name: self[name] for name in (*self.card.knobs, *TRAINING_KNOBS)}
+        return {name: value for name, value in given.items() if value != defaults.get(name) and name not in left_out}
+
     def checked(self, name: str, value: object) -> Any:
         """The value of a change to a run that has begun."""
         if name == "loss":
@@ -99,6 +107,10 @@ class Settings:
             else:
                 settings = replace(settings, values=settings.values | {name: value})
         return settings
+
+
+def _default_values(recipe: str, dataset: str, card: Card) -> dict[str, Any]:
+    return RECIPES[recipe] | DATASETS.get(dataset, {}) | card.defaults
 
 
 def require_choice(what: str, given: str, valid: Collection[str]) -> None:

@@ -10,7 +10,19 @@ from tqdm import tqdm
 
 from goviz.geometry.diagnosis import diagnosis_of
 from goviz.runs import Run
+from goviz.runs.lineage import run_with
+from goviz.settings import Settings
 from goviz.training.race import Race
+
+
+def trained(settings: Settings) -> Run:
+    """A run with these settings that has reached its end: a stored one if there is one, resumed if need be."""
+    run = run_with(settings) or Run.create(settings)
+    if run.status().state not in ("finished", "diverged"):
+        train_in_foreground([run])
+    if run.status().state == "stopped":
+        raise KeyboardInterrupt
+    return run
 
 
 def train_in_foreground(runs: Sequence[Run]) -> None:

@@ -14,6 +14,7 @@ from goviz.runs.lineage import schedule_start, with_tuning
 from goviz.training.checkpoints import open_trainer, save_checkpoint
 from goviz.training.device import describe_environment
 from goviz.training.recipes import learning_rate
+from goviz.training.trainer import EARLY, LIVE, WHOLE
 
 EARLY_STEPS = (4, 8, 16, 32, 64, 128, 256)  # kept for replay, since most of the action is in the first epoch
 ROWS_PER_EPOCH = 10
@@ -33,7 +34,7 @@ class Session:
         self._return_to_checkpoint()
         self.steps_per_epoch = self.trainer.batches.steps_per_epoch
         self.sums: dict[str, Any] = defaultdict(float)
-        self.steps_to_take = math.inf
+        self.steps_to_take, self.entrants = math.inf, 1
         self.next_frame_at = 0.0
         self.began_at, self.began_step = time.perf_counter(), self.step
         self._write_status(
@@ -73,7 +74,7 @@ class Session:
 
     def _advance(self, commanded: bool, stop: bool) -> str:
         if not self.step and not self.run.checkpoint_steps():
-            self._keep(self.trainer.frame(whole=False))
+            self._keep(self.trainer.frame(EARLY))
             save_checkpoint(self.run, self.trainer)
         ending = self._take_commands() if commanded else ""
         self._apply_due_changes()
@@ -93,7 +94,7 @@ class Session:
         if self.step % self.steps_per_epoch == 0:
             self._finish_epoch()
         elif self.step in EARLY_STEPS and self.epoch < 1:
-            self._keep(self.trainer.frame(whole=False))
+            self._keep(self.trainer.frame(EARLY))
         elif time.perf_counter() >= self.next_frame_at:
             self._stream()
         return "finished" if self.step >= self.last_step else ""
@@ -141,28 +142,28 @@ class Session:
     def _stream(self) -> None:
         started = time.perf_counter()
         if self.run.is_watched():
-            self.trainer.frame(whole=False).write(self.run.live_path, durable=False)
+            self.trainer.frame(LIVE).write(self.run.live_path, durable=False)
         self._write_status()
-        # However slow the network, frames get at most a third of the time.
-        self.next_frame_at = started + max(SECONDS_BETWEEN_FRAMES, 3 * (time.perf_counter() - started))
+        # However slow the network, frames get at most a quarter of the time, shared among the race's entrants.
+        self.next_frame_at = started + max(SECONDS_BETWEEN_FRAMES, 4 * self.entrants * (time.perf_counter() - started))
 
     def _finish_epoch(self) -> None:
-        frame = self.trainer.frame(whole=True)
+        frame = self.trainer.frame(WHOLE)
         self.metrics["epochs"].append({"step": self.step, **measure(frame.test, frame.train)})
         self.run.write_metrics(self.metrics, durable=True)
         self._keep(frame, on_stage=self.step >= self.last_step)
         save_checkpoint(self.run, self.trainer)
         self._write_status()  # last: an epoch counts as done only when all of it is on disk
 
-    def _keep(self, frame: Frame, on_stage: bool = True) -> None:
-        """Add a frame to the timeline. An epoch's has ten times the live points, and would flash if put among them."""
+    def _keep(self, frame: Frame, on_stage: bool = False) -> None:
+        """Add a frame to the timeline. It has more points than the live ones, and would flash if shown among them."""
         frame.write(self.run.frame_path(self.step), durable=True)
         if on_stage or not self.run.is_watched():
             self.run.live_path.unlink(missing_ok=True)
 
     def _store_resting_state(self) -> None:
         self._log_batches()
-        frame = self.trainer.frame(whole=True)
+        frame = self.trainer.frame(WHOLE)
         if self.step % self.steps_per_epoch:
             save_checkpoint(self.run, self.trainer)
         frame.write(self.run.live_path, durable=False)
@@ -173,8 +174,8 @@ class Session:
         undone = [change for change in self.changes if self.step < change.step <= failed_at]
         self.run.write_changes([change for change in self.changes if change not in undone])
         return (
-            f"Training diverged: its numbers stopped being finite by step {failed_at}. The run is back at its last good "
-            f"state, step {self.step}. "
+            f"Training diverged: its numbers stopped being finite by step {failed_at}. The run is back at its last "
+            f"good state, step {self.step}. "
             + "".join(f"Undone: {name} = {value} at step {step}. " for step, name, value in undone[-3:])
             + "Lower the learning rate or the loss's weights, or start again with the gradient cap on."
         )

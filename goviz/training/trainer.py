@@ -8,14 +8,15 @@ from goviz.datasets import Dataset
 from goviz.geometry.decomposition import class_means
 from goviz.losses import Loss, build_loss, cap_gradient
 from goviz.networks import Network
+from goviz.runs.frames import Frame
 from goviz.settings import Settings
 from goviz.training.batches import Batches
-from goviz.runs.frames import Frame
 from goviz.training.capture import capture
 from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory
 from goviz.training.recipes import build_optimisers, set_learning_rate
 
-TEST_SAMPLE, TRAIN_SAMPLE, WHOLE_TRAIN_SAMPLE = 1000, 250, 2000
+# How many test and training images a frame holds. None is all of them.
+LIVE, EARLY, WHOLE = (600, 200), (1000, 250), (None, 2000)
 
 
 class Model(nn.Module):
@@ -79,12 +80,10 @@ class Trainer:
         network.train()
         return features
 
-    def frame(self, whole: bool) -> Frame:
-        """Of every test image, or of a sample that is the same in every frame of every run."""
-        test_ids = np.random.default_rng(0).permutation(len(self.batches.labels["test"]))[
-            : None if whole else TEST_SAMPLE
-        ]
-        train_ids = self.batches.train_ids[: WHOLE_TRAIN_SAMPLE if whole else TRAIN_SAMPLE]
+    def frame(self, sizes: tuple[int | None, int]) -> Frame:
+        """A smaller sample is part of every larger one, and its test images are the same in every run."""
+        test_ids = np.random.default_rng(0).permutation(len(self.batches.labels["test"]))[: sizes[0]]
+        train_ids = self.batches.train_ids[: sizes[1]]
         test, train = (
             (ids, self.features(split, ids), self.batches.labels[split][ids])
             for split, ids in (("test", np.sort(test_ids)), ("train", np.sort(train_ids)))
@@ -118,7 +117,7 @@ class Trainer:
         torch.manual_seed(settings["seed"])
         loss = build_loss(settings, self.classes).to(self.device)
         if self.step:
-            ids = self.batches.train_ids[:WHOLE_TRAIN_SAMPLE]
+            ids = self.batches.train_ids[: WHOLE[1]]
             means = class_means(
                 self.features("train", ids).cpu().numpy(), self.batches.labels["train"][ids], self.classes
             )

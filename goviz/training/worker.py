@@ -18,7 +18,7 @@ from goviz.datasets import open_dataset
 from goviz.runs import Run
 from goviz.settings import Settings
 from goviz.training.race import Race
-from goviz.training.trainer import Trainer
+from goviz.training.trainer import LIVE, Trainer
 
 
 def main() -> None:
@@ -53,7 +53,7 @@ def _warm_up() -> None:
     """Pay for imports, data and kernels before anyone clicks Train."""
     trainer = Trainer(Settings.parse({}), open_dataset("mnist", 0))
     trainer.train_step(0)
-    trainer.frame(whole=False)
+    trainer.frame(LIVE)
     import_module("sklearn.neighbors")
 
 

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from subprocess import PIPE
 
 from goviz import GovizError
 from goviz.runs import Run, Status
@@ -51,7 +52,7 @@ class Pool:
         """Tell runs to resume, step, pause or stop. Those that start together advance together."""
         if action in ("resume", "step"):
             for run in runs:
-                _require_built_in(run)
+                require_built_in(run)
         for run in runs:
             run.send(action)
         if action in ("resume", "step"):
@@ -66,12 +67,13 @@ class Pool:
 
     def tune(self, run: Run, name: str, value: float) -> None:
         """A paused run redraws its forces and stays paused. Any other run at rest trains on."""
-        _require_built_in(run)
-        paused = self.status(run).state == "paused"
+        state = self.status(run).state
+        if state != "running":
+            require_built_in(run)
         run.send("tune", **{name: value})
-        if paused:
+        if state == "paused":
             run.send("pause")
-        elif run.status().state != "running":
+        elif state not in ("running", "starting", "queued"):
             run.send("resume")
         self._submit([run])
 
@@ -119,7 +121,9 @@ class Pool:
             for run in runs:
                 if holder := next((worker for worker in self._workers if run in worker.runs), None):
                     holder.give([run])
-                elif run.status().state != "running" and not any(run in job for job in self._queue):
+                elif run.status().state == "running" or run.first_settings.own_card:
+                    continue  # the command line is training it, and will obey
+                elif not any(run in job for job in self._queue):
                     fresh.append(run)
             if fresh:
                 self._queue.append(fresh)
@@ -134,7 +138,9 @@ class Pool:
 
     def _spawn(self) -> Worker:
         command = [sys.executable, "-P", "-m", "goviz.training.worker"]
-        worker = Worker(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        # Threads that spin while they wait would fight the browser and the server for the cores.
+        environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}
+        worker = Worker(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=environment))
         self._workers.append(worker)
         threading.Thread(target=self._watch, args=[worker], daemon=True).start()
         self._retire_when_idle(worker)
@@ -174,8 +180,8 @@ class Pool:
             self._dispatch()
 
 
-def _require_built_in(run: Run) -> None:
-    if run.first_settings.own_card and run.status().state != "running":
+def require_built_in(run: Run) -> None:
+    if run.first_settings.own_card:
         raise GovizError(f"This run's loss is your own code, which the page never runs. Use: goviz resume {run.id}")
 
 

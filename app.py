@@ -1,0 +1,20 @@
+"""Navigation. Start the app with `streamlit run app.py` or `goviz app`."""
+
+import streamlit as st
+
+from goviz.ui import shell
+from goviz.ui.lesson import LESSONS
+from goviz.ui.server import SERVER
+
+
+def navigate() -> None:
+    pages = [
+        st.Page("pages/live.py", title="Live", default=True),
+        st.Page("pages/compare.py", title="Compare"),
+        st.Page("pages/runs.py", title="Runs"),
+    ]
+    lessons = [st.Page(f"pages/{name}.py", title=title) for name, title in LESSONS.items()]
+    shell.show(st.navigation({"": pages, "Lessons": lessons}, position="top"))
+
+
+app = st.App(navigate, **SERVER)

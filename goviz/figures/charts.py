@@ -1,0 +1,151 @@
+"""Plotly figures, as plain dictionaries: validating them would cost more than drawing them.
+
+Plotly reads markup in its text, so every name from a user is escaped.
+"""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from goviz.figures.palette import RADIAL, TANGENTIAL, class_colors, picked_classes, series_color
+from goviz.figures.scene import View
+from goviz.geometry.comparison import group_by_seed
+from goviz.geometry.decomposition import degrees_from_class, radii
+from goviz.geometry.measures import MEASURES, confusion
+from goviz.runs import Run
+from goviz.runs.frames import Frame
+
+Figure = dict[str, Any]
+BINS = 48
+
+
+def figure(title: str, traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:
+    return {"data": traces, "layout": {"title": {"text": title}, "xaxis": x, "yaxis": y, **layout}}
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, **options}
+
+
+def term_curves(run: Run) -> Figure:
+    rows, steps_per_epoch = run.metrics()["batches"], run.status().steps_per_epoch
+    traces = [
+        {
+            "name": escape(term),
+            "x": [row["step"] / steps_per_epoch for row in rows],
+            "y": [row["terms"].get(term) for row in rows],
+            "mode": "lines",
+            "line": {"color": {"tangential": TANGENTIAL, "radial": RADIAL}.get(term, series_color(place)), "width": 3},
+        }
+        for place, term in enumerate(dict.fromkeys(term for row in rows for term in row["terms"]))
+    ]
+    return figure("Loss terms", traces, axis("epoch"), {}, showlegend=True, shapes=_change_lines(run))
+
+
+def accuracy_curves(run: Run) -> Figure:
+    metrics, steps_per_epoch = run.metrics(), run.status().steps_per_epoch
+    traces = [
+        {
+            "name": name,
+            "x": [row["step"] / steps_per_epoch for row in metrics[kind]],
+            "y": [row["accuracy"] for row in metrics[kind]],
+            "mode": mode,
+            "line": {"color": series_color(place), "width": 3},
+        }
+        for place, (name, kind, mode) in enumerate(
+            [("test", "epochs", "lines+markers"), ("training batches", "batches", "lines")]
+        )
+    ]
+    y = {"tickformat": ".1%"}
+    # The first few batches would flatten everything after them.
+    if settled := [row["accuracy"] for row in metrics["epochs"] and metrics["epochs"] + metrics["batches"][3:]]:
+        y |= {"autorangeoptions": {"clipmin": min(settled) - 0.005, "clipmax": 1.002}}  # type: ignore[dict-item]
+    return figure("Accuracy", traces, axis("epoch"), y, showlegend=True, shapes=_change_lines(run))
+
+
+def measure_curves(runs: Sequence[Run], name: str) -> Figure:
+    """One curve for each group of seeds, with their standard deviation as error bars."""
+    traces = []
+    for place, group in enumerate(group_by_seed(runs)):
+        histories = [[row[name] for row in run.metrics()["epochs"]] for run in group.runs]
+        values = np.array(list(zip(*histories, strict=False)), float).reshape(-1, len(histories))  # (epochs, seeds)
+        trace = {"name": escape(group.name), "x": list(range(1, len(values) + 1)), "y": values.mean(1)}
+        trace |= {
+            "mode": "lines+markers",
+            "line": {"color": series_color(place), "dash": "dot" if place > 9 else "solid"},
+        }
+        traces.append(trace | ({"error_y": {"array": values.std(1, ddof=1)}} if len(histories) > 1 else {}))
+    measure = MEASURES[name]
+    legend = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
+    return figure(measure.label, traces, axis("epoch"), {"tickformat": measure.format}, showlegend=True, legend=legend)
+
+
+def histograms(frame: Frame, names: list[str], view: View, quantity: str) -> Figure:
+    """A ridge for each class: the histogram of its angles or radii, and the Gaussian fitted to them."""
+    points = frame.points(view.split)
+    if quantity == "angles":
+        values = degrees_from_class(points.features, points.labels, frame.marks.get("directions"))
+        title, label = "Angle to the class's direction", "degrees"
+    else:
+        values, title, label = radii(points.features), "Radius", "‖x‖"
+    low, high = np.quantile(values, [0.02, 0.98])
+    margin = max((high - low) * 0.25, 1e-6)
+    edges = np.linspace(low - margin, high + margin, BINS + 1)
+    smooth = np.linspace(edges[0], edges[-1], 4 * BINS)
+    picked, colors, traces = picked_classes(len(names), view.classes), class_colors(len(names), view.classes), []
+    for level, k in enumerate(picked):
+        # A few images on the far side of the picture would flatten the fit to all the rest.
+        if not len(own := values[(points.labels == k) & (edges[0] <= values) & (values <= edges[-1])]):
+            continue
+        mean, deviation = own.mean(), max(own.std(), 1e-9)
+        density = np.histogram(own, edges)[0] / (len(own) * (edges[1] - edges[0]))
+        fitted = np.exp(-0.5 * ((smooth - mean) / deviation) ** 2) / (deviation * np.sqrt(2 * np.pi))
+        height = 0.9 / max(density.max(), fitted.max(), 1e-30)
+        shared = {"mode": "lines", "hoverinfo": "text", "text": f"{escape(names[k])}: {mean:.3g} ± {deviation:.2g}"}
+        stairs = {"x": edges.repeat(2), "y": level + height * np.pad(density.repeat(2), 1), "fill": "toself"}
+        traces.append(shared | stairs | {"line": {"width": 0}, "fillcolor": colors[k], "opacity": 0.5})
+        traces.append(shared | {"x": smooth, "y": level + height * fitted, "line": {"color": colors[k], "width": 2}})
+    y = {"tickvals": list(range(len(picked))), "ticktext": [escape(names[k]) for k in picked], "zeroline": False}
+    return figure(f"{title}, with Gaussians fitted to the points in range", traces, axis(label), y, showlegend=False)
+
+
+def confusion_matrix(frame: Frame, names: list[str], view: View) -> Figure:
+    picked = picked_classes(len(names), view.classes)
+    counts = confusion(frame.points(view.split), len(names))[np.ix_(picked, picked)]
+    places = list(range(len(picked)))
+    trace = {
+        "type": "heatmap",
+        "z": (counts * (1 - np.eye(len(picked)))).tolist(),  # only mistakes are coloured, or the diagonal hides them
+        "zmin": 0,
+        "text": [[str(count or "") for count in row] for row in counts],
+        "texttemplate": "%{text}",
+        "hovertemplate": "%{text}<extra></extra>",
+        "colorscale": [[0, "rgba(230,57,70,0.04)"], [1, "rgba(230,57,70,0.85)"]],
+        "showscale": False,
+        "meta": picked,
+    }
+    ticks = {"tickvals": places, "ticktext": [escape(names[k]) for k in picked], "showgrid": False, "zeroline": False}
+    x, y = axis("predicted", **ticks), axis("label", autorange="reversed", **ticks)
+    return figure("Confusion: click a cell to select its images", [trace], x, y)
+
+
+def _change_lines(run: Run) -> list[dict[str, Any]]:
+    line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": "gray", "dash": "dot", "width": 1}}
+    return [line | {"x0": mark["epoch"], "x1": mark["epoch"]} for mark in change_marks(run)]
+
+
+def change_marks(run: Run) -> list[dict[str, Any]]:
+    """The tuning so far, one mark a step."""
+    status, settings, texts = run.stored_status(), run.first_settings, dict[int, list[str]]()
+    for change in run.changes():
+        settings = settings.after([change])
+        knob = settings.live_knobs.get(change.name)
+        text = f"{knob.label} = {change.value:g}" if knob else f"{change.name}: {change.value}"
+        texts.setdefault(change.step, []).append(text)
+    return [
+        {"epoch": step / status.steps_per_epoch, "text": f"{', '.join(parts)} at step {step}"}
+        for step, parts in texts.items()
+        if step <= status.step
+    ]

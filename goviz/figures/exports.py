@@ -1,0 +1,64 @@
+"""Write a run, or a comparison of several, in the format that a file's ending asks for."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from goviz import GovizError
+from goviz.figures import data_files
+from goviz.runs import Run
+from goviz.runs.files import replacing
+from goviz.settings import require_choice
+
+FORMATS = {
+    ".png": "PNG picture",
+    ".svg": "SVG picture",
+    ".gif": "GIF of the training",
+    ".html": "HTML page that works offline",
+    ".csv": "CSV of the features",
+    ".npz": "NumPy arrays",
+    ".tsv": "TSV pair for TensorBoard's projector",
+}
+
+
+def export(runs: Sequence[Run], out: Path) -> list[Path]:
+    require_choice("The export's ending", out.suffix.lower(), FORMATS)
+    if not out.parent.is_dir():
+        raise GovizError(f"There is no folder {out.parent} to export into.")
+    written = []
+    for suffix, content in _contents(runs, out.suffix.lower()).items():
+        written.append(out.with_stem(out.stem + suffix))
+        with replacing(written[-1]) as scratch:
+            scratch.write_bytes(content)
+    return written
+
+
+def export_bytes(runs: Sequence[Run], ending: str) -> bytes:
+    """For one download: a format of several files is zipped."""
+    contents = _contents(runs, ending)
+    if len(contents) == 1:
+        return contents[""]
+    with ZipFile(archive := BytesIO(), "w", ZIP_DEFLATED) as zipped:
+        for suffix, content in contents.items():
+            zipped.writestr(f"features{suffix}{ending}", content)
+    return archive.getvalue()
+
+
+def _contents(runs: Sequence[Run], ending: str) -> dict[str, bytes]:
+    """Each file's bytes, by what is added to its name."""
+    for run in runs:
+        run.last_epoch_frame()
+    if len({(run.status().images, run.first_settings["holdout"]) for run in runs}) > 1:
+        raise GovizError("Only runs on the same images can be exported together.")
+    if ending == ".tsv":
+        return data_files.projector_files(runs)
+    if ending in (".npz", ".csv"):
+        return {"": data_files.npz(runs) if ending == ".npz" else data_files.csv(runs)}
+    if ending == ".html":
+        from goviz.figures.offline_page import offline_page
+
+        return {"": offline_page(runs)}
+    from goviz.figures import pictures  # Matplotlib takes half a second to import
+
+    return {"": pictures.gif(runs) if ending == ".gif" else pictures.still(runs, ending[1:])}

@@ -1,0 +1,90 @@
+"""The stage in one HTML file: its own scripts, the runs' scenes and the test images, with nothing to fetch."""
+
+import gzip
+import json
+import math
+from base64 import b64encode
+from collections.abc import Sequence
+from html import escape
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+
+from goviz.figures.overview import DEFAULT_VIEW, FORCE_COLORS, evenly, overviews
+from goviz.figures.scene import View, pack, scene_of
+from goviz.figures.thumbnails import images_of
+from goviz.paths import PLOTLY_JS, STATIC
+from goviz.runs import Run
+
+LARGEST_BYTES = 14_500_000
+LARGEST_THUMBNAIL = 32
+PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta name="color-scheme" content="light dark"><link rel="icon" href="data:,"><title>{title}</title>
+<style>body {{ margin: 0.8rem 1.2rem }} {style}</style>
+<script type="importmap">{imports}</script>
+<script src="{plotly}"></script>
+<script type="application/json" id="goviz">{data}</script>
+<body><script type="module">import "goviz/offline.js";</script></body></html>
+"""
+
+
+def offline_page(runs: Sequence[Run]) -> bytes:
+    # A module at a data: address has no folder, so its neighbours are named through the import map.
+    modules = {
+        f"goviz/{path.name}": path.read_bytes().replace(b'from "./', b'from "goviz/') for path in STATIC.glob("*.js")
+    }
+    parts = {
+        "title": escape(" | ".join(run.name for run in runs)),
+        "style": (STATIC / "stage.css").read_text("utf-8"),
+        "imports": json.dumps(
+            {"imports": {name: _data_url("text/javascript", code) for name, code in modules.items()}}
+        ),
+        "plotly": _data_url("text/javascript", PLOTLY_JS.read_bytes()),
+    }
+    sheet = _sprite_sheet(runs[0])
+    room = (LARGEST_BYTES - sum(map(len, parts.values())) - len(str(sheet))) / len(runs)
+    scenes = {run.id: _scenes_within(run, room) for run in runs}
+    described = overviews(runs, [run.status() for run in runs])
+    for overview in described:
+        overview["frames"] = [frame for frame in overview["frames"] if frame["step"] in scenes[overview["id"]]]
+        overview |= {"active": False, "state": "", "progress": 1, "epoch": overview["frames"][-1]["epoch"]}
+    options = {
+        "runs": list(scenes),
+        "view": DEFAULT_VIEW | {"term": "off"},
+        "forceColors": FORCE_COLORS,
+        "exported": True,
+    }
+    data = json.dumps({"options": options, "overviews": described, "scenes": scenes, "sheet": sheet})
+    return PAGE.format(**parts, data=data.replace("<", "\\u003c")).encode()  # so that no name can end the script
+
+
+def _scenes_within(run: Run, room: float) -> dict[int, str]:
+    """As many of the timeline's frames as fit, evenly spread, and always the last."""
+
+    def encoded(step: int) -> str:
+        return _data_url("application/gzip", gzip.compress(pack(scene_of(run, run.frame(step), View())), 4))
+
+    steps = run.frame_steps()
+    fitting = max(1, int(room / (1.05 * len(encoded(steps[-1])))))
+    return {step: encoded(step) for step in evenly(steps, fitting)}
+
+
+def _sprite_sheet(run: Run) -> dict[str, object]:
+    images = images_of(run, "test").images
+    count, height, width, channels = images.shape
+    stride, columns = math.ceil(max(height, width) / LARGEST_THUMBNAIL), math.ceil(count**0.5)
+    small = np.concatenate([images[ids][:, ::stride, ::stride] for ids in np.array_split(np.arange(count), columns)])
+    _, height, width, _ = small.shape
+    grid = np.pad(small, ((0, columns**2 - count), (0, 0), (0, 0), (0, 0))).reshape(columns, columns, height, width, -1)
+    pixels = grid.swapaxes(1, 2).reshape(columns * height, columns * width, channels)
+    for quality in (80, 40, 10):
+        Image.fromarray(pixels.squeeze()).save(file := BytesIO(), "WEBP", quality=quality, method=1)
+        if file.tell() < LARGEST_BYTES / 4:
+            break
+    return {"url": _data_url("image/webp", file.getvalue()), "columns": columns, "width": width, "height": height}
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"

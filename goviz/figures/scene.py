@@ -1,0 +1,124 @@
+"""A frame as a scene: points, shapes, name tags and arrows in the coordinates of one view.
+
+The browser and Matplotlib both draw scenes, and neither knows anything about losses.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from goviz.figures.palette import class_colors, picked_classes
+from goviz.figures.shapes import Plane, Unrolled, learned_shapes, regions
+from goviz.geometry.decomposition import radii, unit
+from goviz.runs import Run
+from goviz.runs.frames import Frame, Points
+
+SPLIT_NAMES = {"test": "test", "train": "training"}
+ARROWS, ARROW_GRID = 90, 20
+USUAL_ARROW, LONGEST_ARROW, FOCUS_ARROW = 0.06, 0.075, 0.24  # shares of the panel's side
+
+Scene = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class View:
+    space: str = "plane"  # or unrolled
+    split: str = "test"
+    term: int | None = None  # whose forces to show; None is their sum
+    focus: int | None = None  # the id of the clicked point
+    classes: tuple[int, ...] = ()
+
+
+def scene_of(run: Run, frame: Frame, view: View) -> Scene:
+    status = run.stored_status()
+    points, names = frame.points(view.split), status.class_names
+    picked = picked_classes(len(names), view.classes)
+    space = Unrolled(len(names)) if view.space == "unrolled" else Plane()
+    xy = space.place(points.features)
+    reach = _reach(points, frame.marks)
+    forces = points.forces.astype(np.float32)
+    shown_forces = forces.sum(0) if view.term is None else forces[view.term : view.term + 1].sum(0)
+    axes = space.axes(reach)
+    arrowed = _spread_out(xy, axes["range"], points.ids, np.flatnonzero(np.isin(points.labels, picked)))
+    scene = {
+        "step": frame.step,
+        "epoch": frame.step / status.steps_per_epoch,
+        "caption": f"{points.accuracy:.2%} of {len(points.ids):,} {SPLIT_NAMES[view.split]} images",
+        "accuracy": f"{points.accuracy:.2%}",
+        "terms": frame.terms,
+        "names": names,
+        "colors": class_colors(len(names), view.classes),
+        "picked": picked,
+        "xy": xy.astype(np.float32),
+        "ids": points.ids,
+        "labels": points.labels,
+        "predictions": points.predictions,
+        "regions": regions(frame.marks, space, picked),
+        "shapes": learned_shapes(frame.marks, space, picked, reach),
+        "tags": [
+            {"class": k, "at": _outer_edge(xy[points.labels == k], axes["equal"])} for k in picked if k in points.labels
+        ],
+        "arrowed": arrowed.astype(np.int32),
+        "arrows": _arrows(space, points.features[arrowed], shown_forces[arrowed], USUAL_ARROW, LONGEST_ARROW),
+        **axes,
+    }
+    for row in np.flatnonzero(points.ids == view.focus):
+        arrows = _arrows(space, points.features[[row]], shown_forces[[row]], FOCUS_ARROW, FOCUS_ARROW)
+        scene["focus"] = {
+            "row": int(row),
+            "arrows": arrows,
+            **_numbers(frame.terms, points.features[row], forces[:, row]),
+        }
+    return scene
+
+
+def pack(scene: Scene) -> bytes:
+    """A 4-byte length, that much JSON, then the arrays that the JSON points into. `unpack` in source.js reads it."""
+    buffers = bytearray()
+
+    def append(array: np.ndarray) -> dict[str, Any]:
+        buffers.extend(bytes(-len(buffers) % 4))
+        place = {"dtype": array.dtype.name, "offset": len(buffers), "length": array.size}
+        buffers.extend(array.tobytes())
+        return place
+
+    header = json.dumps(scene, default=append).encode()
+    header += b" " * (-len(header) % 4)
+    return len(header).to_bytes(4, "little") + header + buffers
+
+
+def _reach(points: Points, marks: dict[str, np.ndarray]) -> float:
+    """The radius that the axes must hold. One point in a thousand may lie outside it."""
+    learned = [np.abs(marks[name]).max() for name in ("radius", "ring", "centers") if name in marks]
+    return float(max(np.quantile(radii(points.features), 0.999), *learned, 1e-6))
+
+
+def _spread_out(xy: np.ndarray, edges: list[float], ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """At most one of `rows` in each cell of a grid. A plain sample's arrows would bury the tight clusters."""
+    rows = rows[np.argsort(ids[rows].astype(np.int64) * 7919 % 10007)]  # the same favourites in every frame
+    cells = np.floor(ARROW_GRID * xy[rows] / np.diff(edges)[::2]) @ (1, 1j)
+    return rows[np.sort(np.unique(cells, return_index=True)[1])[:ARROWS]]
+
+
+def _outer_edge(xy: np.ndarray, about_origin: bool) -> list[float]:
+    """Where a cluster ends, on its side away from the origin or at its top."""
+    middle = np.median(xy, 0)
+    outwards = unit(middle) if about_origin else np.array([0, 1])
+    return (middle + outwards * np.quantile((xy - middle) @ outwards, 0.95)).tolist()
+
+
+def _arrows(space: Plane, features: np.ndarray, forces: np.ndarray, usual: float, longest: float) -> np.ndarray:
+    """(N, 2, 2): each point's radial and tangential arrow, on one common scale. Long pairs are cut short together."""
+    lengths = radii(forces)
+    scale = usual / max(float(np.quantile(lengths, 0.8)), 1e-4) if len(lengths) else 0
+    forces = forces * np.minimum(scale, longest / np.maximum(lengths, 1e-30))[:, None]
+    return (forces[:, :, None] * space.radial_and_tangential(features)).astype(np.float32)
+
+
+def _numbers(terms: list[str], feature: np.ndarray, forces: np.ndarray) -> dict[str, Any]:
+    angle = f", angle {np.degrees(np.arctan2(feature[1], feature[0])) % 360:.1f}°" if len(feature) == 2 else ""
+    rows = zip([*terms, "total"], [*forces, forces.sum(0)], strict=True)
+    table = [[name, *(f"{part:+.3f}" if abs(part) >= 5e-4 else "0" for part in force[::-1])] for name, force in rows]
+    return {"place": f"‖x‖ = {radii(feature):.3f}{angle}", "table": table[: None if len(terms) > 1 else 1]}

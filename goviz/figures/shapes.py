@@ -1,0 +1,102 @@
+"""The plane and its unrolled form, and a loss's own geometry drawn in either.
+
+A shape is a style, a class (or None) and a path: (M, 2) float32, in which a row of NaN lifts the pen.
+"""
+
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
+
+from goviz.geometry.decomposition import radii, unit
+
+Shape = dict[str, Any]
+
+
+class Plane:
+    seam = 0.0  # the angle at which a full turn begins
+
+    def place(self, features: np.ndarray) -> np.ndarray:
+        return features
+
+    def place_polar(self, angles: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return np.stack([lengths * np.cos(angles), lengths * np.sin(angles)], -1)
+
+    def radial_and_tangential(self, features: np.ndarray) -> np.ndarray:
+        """(N, 2, 2): the directions in which the two parts of a force point on the screen."""
+        outwards = unit(features)
+        return np.stack([outwards, outwards[:, ::-1] * (-1, 1)], 1)
+
+    def axes(self, reach: float) -> dict[str, Any]:
+        edge = 1.14 * reach
+        return {"range": [-edge, edge, -edge, edge], "equal": True, "titles": ["", ""], "scale": f"radius {reach:.3g}"}
+
+    def angles(self, vectors: np.ndarray) -> np.ndarray:
+        return (np.arctan2(vectors[:, 1], vectors[:, 0]) - self.seam) % (2 * np.pi) + self.seam
+
+
+class Unrolled(Plane):
+    """Angle against radius: the tangential force is horizontal, and the radial one vertical."""
+
+    def __init__(self, classes: int) -> None:
+        self.seam = -np.pi / classes  # between the places where the last class and the first begin
+
+    def place(self, features: np.ndarray) -> np.ndarray:
+        return self.place_polar(self.angles(features), radii(features))
+
+    def place_polar(self, angles: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return np.stack(np.broadcast_arrays(np.degrees(angles), lengths), -1)
+
+    def radial_and_tangential(self, features: np.ndarray) -> np.ndarray:
+        return np.broadcast_to([[0, 1], [1, 0]], (len(features), 2, 2))
+
+    def axes(self, reach: float) -> dict[str, Any]:
+        start = float(np.degrees(self.seam))
+        edges = [start, start + 360, 0, 1.18 * reach]
+        return super().axes(reach) | {"range": edges, "equal": False, "titles": ["angle (°)", "radius ‖x‖"]}
+
+
+def regions(marks: dict[str, np.ndarray], space: Plane, picked: list[int]) -> list[Shape]:
+    """Outlines of where each class is predicted."""
+    if "regions" not in marks:
+        return []
+    grid = marks["regions"][:, :-1]  # the last column repeats the first
+    count = grid.shape[1]
+    columns = np.arange(count + 1) + round((space.seam + np.pi) / (2 * np.pi) * count)
+    angles, grid = columns * (2 * np.pi / count) - np.pi, grid[:, columns % count]
+    shapes = []
+    for k in picked:
+        tracer = contour_generator(angles, marks["region_radii"], grid == k, fill_type="ChunkCombinedOffset")
+        filled: Any = tracer.filled(0.5, 1.5)
+        (outline,), (starts,) = filled
+        if outline is not None:
+            shapes.append(
+                _shape("region", k, np.insert(space.place_polar(*outline.T), starts[1:-1].astype(int), np.nan, 0))
+            )
+    return shapes
+
+
+def learned_shapes(marks: dict[str, np.ndarray], space: Plane, picked: list[int], reach: float) -> list[Shape]:
+    turn = np.linspace(space.seam, space.seam + 2 * np.pi, 97)
+    shapes = [_shape("ring", None, space.place_polar(turn, marks["ring"]))] if "ring" in marks else []
+    for k in picked:
+        if "directions" in marks:
+            angle = space.angles(marks["directions"][[k]])
+            shapes.append(_shape("ray", k, space.place_polar(angle, np.array([0, 4 * reach]))))
+            if "radius" in marks and "sigma" in marks:
+                radius, sigma = marks["radius"][k], marks["sigma"][k]
+                arc = angle + np.linspace(-0.8, 0.8, 17) * np.pi / max(len(marks["radius"]), 4)
+                edges = [space.place_polar(arc, radius + sigma), space.place_polar(arc[::-1], max(radius - sigma, 0))]
+                shapes += [_shape("band", k, np.concatenate(edges)), _shape("line", k, space.place_polar(arc, radius))]
+        if "centers" in marks:
+            if "ellipses" in marks:
+                outline = marks["centers"][k] + marks["ellipses"][k] * Plane().place_polar(turn, np.ones(1))
+                crossings = np.flatnonzero(np.abs(np.diff(space.angles(outline))) > np.pi) + 1
+                lifts = crossings if isinstance(space, Unrolled) else crossings[:0]
+                shapes.append(_shape("ring", k, np.insert(space.place(outline), lifts, np.nan, 0)))
+            shapes.append(_shape("center", k, space.place(marks["centers"][[k]])))
+    return shapes
+
+
+def _shape(style: str, k: int | None, path: np.ndarray) -> Shape:
+    return {"style": style, "class": k, "path": path.astype(np.float32)}

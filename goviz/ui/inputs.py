@@ -1,0 +1,89 @@
+"""Widgets for settings. Each shows a value that lives elsewhere, in the address or in a run, and reports changes."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from goviz.settings import DATASETS, DEVICES, NETWORKS, RECIPES, Settings
+from goviz.settings.cards import cards
+from goviz.settings.knobs import TRAINING_KNOBS, Knob
+from goviz.ui import address
+from goviz.ui.text import plain, problems_shown
+
+
+def bound(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str, Any]:
+    """Arguments that tie a widget to `value`."""
+    if key not in st.session_state or st.session_state[key] != value:  # setting it anew would break off a drag
+        st.session_state[key] = value
+
+    def report() -> None:
+        with problems_shown():
+            on_change(st.session_state[key])
+
+    return {"key": key, "on_change": report}
+
+
+def sliders(knobs: Mapping[str, Knob], settings: Settings, key: str, on_change: Callable[[str, Any], object]) -> None:
+    for name, knob in knobs.items():
+        label, value, report = plain(knob.label), settings[name], partial(on_change, name)
+        if knob.whole and knob.stops == (0, 1):
+            st.toggle(label, help=plain(knob.help), **bound(f"{key}-{name}", bool(value), report))
+        else:
+            low, high = knob.stops[0], knob.stops[-1]
+            between = (
+                []
+                if len(knob.stops) > 2
+                else [round(low + (high - low) * k / 20, 0 if knob.whole else 6) for k in range(20)]
+            )
+            options = sorted({float(stop) for stop in (*knob.stops, *between, value)})
+            binding = bound(f"{key}-{name}", float(value), report)
+            st.select_slider(label, options, format_func="{:g}".format, help=plain(knob.help), **binding)
+
+
+def loss_chooser(key: str, value: str, on_change: Callable[[str], object], **options: Any) -> None:
+    st.selectbox(
+        "Loss", cards(), format_func=lambda name: cards()[name].title, **bound(key, value, on_change), **options
+    )
+
+
+def formula(settings: Settings) -> None:
+    card = settings.card
+    if card.formula:
+        st.latex(rf"\begin{{aligned}}{card.formula_with(settings.values)}\end{{aligned}}")
+    st.caption(f"{plain(card.explanation)} {f'*{plain(card.citation)}*' if card.citation else ''}")
+
+
+def training_settings(settings: Settings, left_out: tuple[str, ...] = ()) -> None:
+    """Everything about the next run but its loss."""
+    with st.popover("Settings", icon=":material/tune:"), st.container(width=620):
+        choices = {"recipe": RECIPES, "dataset": DATASETS, "network": NETWORKS, "device": DEVICES}
+        for column, (name, valid) in zip(st.columns(4), choices.items(), strict=True):
+            value = getattr(settings, name)
+            binding = bound(f"next-{name}", value, partial(address.put, name))
+            column.selectbox(name.capitalize(), dict.fromkeys([*valid, value]), **binding)
+        columns = st.columns(4)
+        for place, name in enumerate(name for name in TRAINING_KNOBS if name not in left_out):
+            # No bounds on the widget: `Knob.parse` has the one message that names the setting and its range.
+            knob, kind = TRAINING_KNOBS[name], int if TRAINING_KNOBS[name].whole else float
+            columns[place % 4].number_input(
+                knob.label,
+                step=1 if knob.whole else 0.1,
+                format="%d" if knob.whole else "%g",
+                help=f"{knob.help} `{name}` is {knob.range}.",
+                **bound(f"next-{name}-number", kind(settings[name]), partial(address.put, name)),
+            )
+
+
+def class_picker(class_names: list[str]) -> None:
+    if len(class_names) > 10:
+        picked = [k for k in address.read_classes() if k < len(class_names)][:10]
+        st.multiselect(
+            "Classes in colour",
+            range(len(class_names)),
+            format_func=class_names.__getitem__,
+            max_selections=10,
+            placeholder="The first ten",
+            **bound("classes", picked, lambda picked: address.put("classes", ",".join(map(str, picked)))),
+        )

@@ -1,0 +1,30 @@
+"""What the Streamlit app adds to its server: the stage's routes, a Host check, and the workers' lifetime."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp
+
+from goviz.ui.pool import POOL
+from goviz.ui.routes import ROUTES
+
+
+def _only_allowed_hosts(app: ASGIApp) -> ASGIApp:
+    """Streamlit applies `server.allowedHosts` to its WebSocket alone, and runs are served over plain HTTP."""
+    return TrustedHostMiddleware(app, allowed_hosts=st.get_option("server.allowedHosts") or None, www_redirect=False)
+
+
+@asynccontextmanager
+async def _lifespan(_: st.App) -> AsyncIterator[None]:
+    POOL.warm()
+    try:
+        yield
+    finally:
+        POOL.close()
+
+
+SERVER: dict[str, Any] = {"routes": ROUTES, "middleware": [Middleware(_only_allowed_hosts)], "lifespan": _lifespan}

@@ -1,0 +1,32 @@
+// The bridge to Streamlit, which calls `render` again on every redraw of the page.
+
+import { Chart } from "./chart.js";
+import { Sandbox } from "./sandbox.js";
+import { serverSource } from "./source.js";
+import { Stage } from "./stage.js";
+
+const widgets = new Map(); // by the element that each lives in
+const currentStage = () => [...widgets.values()].findLast((widget) => widget instanceof Stage);
+
+function create(component) {
+  const { data, parentElement } = component;
+  if (data.widget === "chart") return new Chart(parentElement, currentStage);
+  if (data.widget === "sandbox") return new Sandbox(parentElement, (moved) => widgets.get(parentElement).component.setTriggerValue("moved", moved));
+  const stage = new Stage(parentElement, serverSource, data, {
+    onView: (view) => stage.component.setTriggerValue("view", { ...view }),
+    onMilestone: () => stage.component.setTriggerValue("milestone", true),
+  });
+  stage.addEventListener("change", () => widgets.forEach((widget) => widget instanceof Chart && widget.redraw()));
+  return stage;
+}
+
+export function render(component) {
+  const { data, parentElement } = component;
+  if (!widgets.has(parentElement)) widgets.set(parentElement, create(component));
+  Object.assign(widgets.get(parentElement), { component }).configure(data);
+}
+
+export function remove({ parentElement }) {
+  widgets.get(parentElement)?.remove();
+  widgets.delete(parentElement);
+}

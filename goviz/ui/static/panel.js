@@ -1,0 +1,185 @@
+// One run's picture. It glides from whatever is on screen to each new scene.
+
+import { Axes } from "./axes.js";
+import { element, setText, theme } from "./dom.js";
+import { paintArrows, paintPoints, paintRing, paintShapes, paintTags } from "./paint.js";
+
+const HOVER_PIXELS = 14;
+const mix = (from, to, share) => from.map((value, place) => value + (to[place] - value) * share);
+
+export class Panel {
+  constructor(stage, run) {
+    Object.assign(this, { stage, run, scene: null, share: 1 });
+    this.title = element("a");
+    this.badge = element("span.gv-badge");
+    this.caption = element("span.gv-caption");
+    this.canvas = element("canvas", { role: "img" });
+    this.note = element("div.gv-note");
+    this.axes = new Axes({ onZoom: (range) => stage.zoom(this, range), onLasso: (xs, ys) => stage.select(this.inside(xs, ys)) });
+    this.plot = element("div.gv-plot", {}, this.canvas, this.axes.node, this.note);
+    this.node = element("figure.gv-panel", {}, element("figcaption", {}, this.title, this.badge, this.caption), this.plot);
+    Object.assign(this.node.dataset, { testid: "stage", run });
+    this.context = this.canvas.getContext("2d", { willReadFrequently: true }); // keeps the canvas off the GPU
+
+    this.plot.onpointermove = (event) => stage.hover(event.buttons ? null : this.nearest(event), this, event);
+    this.plot.onpointerleave = () => stage.hover(null);
+    this.plot.onpointerdown = (down) => {
+      const clicked = (up) => {
+        if (Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 4) return;
+        if (down.timeStamp - this.clickedAt < 350) stage.zoom(this, null);
+        else stage.setView({ focus: this.nearest(up) });
+        this.clickedAt = down.timeStamp;
+      };
+      window.addEventListener("pointerup", clicked, { once: true }); // Plotly covers the page while a button is down
+    };
+    this.resizing = new ResizeObserver(() => this.restyle());
+    this.resizing.observe(this.plot);
+  }
+
+  describe(overview, alone) {
+    setText(this.title, overview.name);
+    if (!this.stage.options.exported) this.title.href = `/?run=${encodeURIComponent(overview.id)}`;
+    this.title.title = this.canvas.ariaLabel = `Features under ${overview.name}`;
+    setText(this.badge, alone || !["finished", "running"].includes(overview.state) ? overview.state : "");
+    this.badge.dataset.state = this.node.dataset.state = overview.state;
+    setText(this.note, overview.newest ? "" : overview.active ? "Waiting for the first picture…" : "This run has no picture yet.");
+  }
+
+  /** `range` is what the axes must hold: [left, right, bottom, top]. */
+  show(scene, range, milliseconds) {
+    const before = this.scene;
+    const comparable = before && before.titles[0] === scene.titles[0] && this.split === this.stage.view.split;
+    if (scene !== before) {
+      const from = scene.xy.slice();
+      if (comparable)
+        scene.ids.forEach((id, row) => {
+          const was = this.rows.get(id);
+          if (was !== undefined) [from[2 * row], from[2 * row + 1]] = [this.xy[2 * was], this.xy[2 * was + 1]];
+        });
+      this.rows = new Map();
+      scene.ids.forEach((id, row) => this.rows.set(id, row));
+      this.from = { xy: from, range: comparable ? this.range : range, tags: comparable ? this.tags : [] };
+      Object.assign(this, { scene, split: this.stage.view.split, xy: from.slice(), began: performance.now(), milliseconds, share: 0 });
+    }
+    // Axes that followed every frame would never stand still.
+    const slack = comparable && this.stage.following && this.target[3] / range[3];
+    if (!(slack >= 0.97 && slack < 1.4) || this.stage.view.shared) this.target = range;
+    this.restyle();
+  }
+
+  clear() {
+    Object.assign(this, { scene: null, picture: null, rows: null, key: null });
+    this.context.clearRect(0, 0, this.canvas.width, this.canvas.height);
+    setText(this.caption, "");
+    delete this.node.dataset.step;
+  }
+
+  restyle() {
+    const { clientWidth: width, clientHeight: height } = this.plot;
+    if (!this.scene || width < 80 || height < 60) return;
+    const { scene, canvas, stage } = this;
+    const small = width < 320;
+    const titles = small ? ["", ""] : scene.titles;
+    const margin = { l: (small ? 26 : 40) + (titles[1] ? 20 : 0), r: 4, t: 2, b: (small ? 16 : 22) + (titles[0] ? 20 : 0) };
+    this.box = { width: width - margin.l - margin.r, height: height - margin.t - margin.b };
+    this.ratio = Math.min(2, devicePixelRatio);
+    const [across, down] = [this.box.width, this.box.height].map((length) => Math.round(length * this.ratio));
+    if (canvas.width !== across || canvas.height !== down || !this.pixels) {
+      Object.assign(canvas, { width: across, height: down });
+      this.pixels = new ImageData(across, down);
+    }
+    canvas.style.cssText = `left:${margin.l}px;top:${margin.t}px;width:${this.box.width}px;height:${this.box.height}px`;
+    this.theme = theme(this.node);
+    this.visible = Uint32Array.from(scene.ids.keys());
+    if (stage.view.mistakes) this.visible = this.visible.filter((row) => this.shows(row));
+    this.paint(performance.now());
+    const range = this.fitted(stage.zoomOf(this) ?? this.target);
+    this.axes.show({ width, height, margin, range, titles, equal: scene.equal, tool: stage.tool });
+    setText(this.caption, [width < 640 ? scene.accuracy : scene.caption, scene.scale].join(" · "));
+    Object.assign(this.node.dataset, { step: scene.step, points: this.visible.length, range: range.map((edge) => edge.toPrecision(5)) });
+    stage.animate();
+  }
+
+  shows(row) {
+    return !this.stage.view.mistakes || this.scene.labels[row] !== this.scene.predictions[row];
+  }
+
+  /** The range, widened where needed so that a unit is as long on both axes. */
+  fitted([left, right, bottom, top]) {
+    if (!this.scene.equal) return [left, right, bottom, top];
+    const unit = Math.max((right - left) / this.box.width, (top - bottom) / this.box.height);
+    const [x, y, across, up] = [left + right, bottom + top, unit * this.box.width, unit * this.box.height].map((sum) => sum / 2);
+    return [x - across, x + across, y - up, y + up];
+  }
+
+  paint(now) {
+    if (!this.pixels) return;
+    const { scene, stage, context, xy, from } = this;
+    const share = (this.share = this.milliseconds ? Math.min(1, Math.max(0, now - this.began) / this.milliseconds) : 1);
+    for (let k = 0; k < xy.length; k++) xy[k] = from.xy[k] + (scene.xy[k] - from.xy[k]) * share;
+    this.range = mix(from.range, this.target, share);
+    this.tags = scene.tags.map((tag) => ({ ...tag, at: mix(from.tags.find((was) => was.class === tag.class)?.at ?? tag.at, tag.at, share) }));
+    const [left, right, bottom, top] = this.fitted(stage.zoomOf(this) ?? this.range);
+    const [perX, perY] = [this.box.width / (right - left), this.box.height / (top - bottom)];
+    const picture = (this.picture = {
+      ...this.theme,
+      scene,
+      xy,
+      toX: (x) => (x - left) * perX,
+      toY: (y) => (top - y) * perY,
+      side: Math.min(this.box.width, this.box.height),
+      box: this.box,
+      ratio: this.ratio,
+      visible: this.visible,
+      shows: (row) => this.shows(row),
+      selected: stage.selected,
+      forceColors: stage.options.forceColors,
+    });
+    paintPoints(context, this.pixels, picture);
+    context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
+    const onTop = (shape) => shape.style === "center" || shape.style === "ring";
+    context.globalCompositeOperation = "destination-over";
+    paintShapes(context, [...scene.shapes.filter((shape) => !onTop(shape)), ...(stage.view.regions ? scene.regions : [])], picture);
+    context.globalCompositeOperation = "source-over";
+    paintShapes(context, scene.shapes.filter(onTop), picture);
+    if (stage.view.term !== "off" && !scene.focus) paintArrows(context, scene.arrowed, scene.arrows, picture.side < 300 ? 1 : 1.6, picture);
+    paintTags(context, this.tags, picture);
+    if (scene.focus) paintArrows(context, [scene.focus.row], scene.focus.arrows, 4, picture);
+    for (const id of [stage.hovered, stage.view.focus]) if (this.rows.has(id)) paintRing(context, this.rows.get(id), picture);
+  }
+
+  /** The id of the point under the pointer, or null. */
+  nearest({ clientX, clientY }) {
+    if (!this.picture) return null;
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const { toX, toY, xy } = this.picture;
+    let [best, least] = [null, HOVER_PIXELS ** 2];
+    for (const row of this.visible) {
+      const distance = (toX(xy[2 * row]) + left - clientX) ** 2 + (toY(xy[2 * row + 1]) + top - clientY) ** 2;
+      if (distance < least) [best, least] = [this.scene.ids[row], distance];
+    }
+    return best;
+  }
+
+  inside(xs, ys) {
+    const { toX, toY, xy } = this.picture;
+    const lasso = new Path2D();
+    xs.forEach((x, place) => lasso.lineTo(toX(x), toY(ys[place])));
+    const within = (row) => this.context.isPointInPath(lasso, toX(xy[2 * row]) * this.ratio, toY(xy[2 * row + 1]) * this.ratio);
+    return Array.from(this.visible.filter(within), (row) => this.scene.ids[row]);
+  }
+
+  /** What this panel knows of an image, if it shows it. */
+  verdict(id) {
+    const row = this.rows?.get(id);
+    if (row === undefined) return null;
+    const { names, labels, predictions } = this.scene;
+    return { label: names[labels[row]], prediction: names[predictions[row]], wrong: labels[row] !== predictions[row] };
+  }
+
+  remove() {
+    this.resizing.disconnect();
+    this.axes.remove();
+    this.node.remove();
+  }
+}

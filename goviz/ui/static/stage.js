@@ -1,0 +1,280 @@
+// The stage: panels that share one timeline, one view and one selection. It lives as long as its page does.
+
+import { focusCards, hoverCard, selectionCards } from "./cards.js";
+import { element, oneAtATime, setText, sleep } from "./dom.js";
+import { Panel } from "./panel.js";
+import { Timeline } from "./timeline.js";
+import { Toolbar } from "./toolbar.js";
+
+const POLL_MS = { training: 70, resting: 600 };
+const GLIDE_MS = { live: 220, replay: 550, scrub: 90 };
+// Painting competes with the worker for the same cores.
+const LIVE_PAINT_MS = 50;
+
+export class Stage extends EventTarget {
+  /** `page` has onView(view), to keep it in the address, and onMilestone(), to redraw the widgets. */
+  constructor(parent, source, options, page = {}) {
+    super();
+    Object.assign(this, { source, options, page, view: { ...options.view }, panels: [], overviews: [], tool: "zoom", hovered: null });
+    this.toolbar = new Toolbar(this);
+    this.timeline = new Timeline({
+      onSeek: (epoch) => this.seek(epoch),
+      onSettle: () => page.onView?.(this.view),
+      onPlay: () => (this.replaying ? this.hold() : this.replay()),
+    });
+    this.grid = element("div.gv-grid");
+    this.details = element("div");
+    const close = element("button.gv-close", { ariaLabel: "Clear the selection", onclick: () => this.clear() }, "×");
+    this.drawer = element("aside.gv-drawer", { hidden: true }, close, this.details);
+    this.tooltip = element("div.gv-card.gv-tooltip", { hidden: true, role: "tooltip" });
+    this.progress = element("progress", { ariaLabel: "Progress" });
+    this.facts = element("span.gv-facts");
+    this.problem = element("div.gv-problem", { role: "alert" });
+    const key = (name) => element("b", { style: `color:${options.forceColors[name]}` }, `→ ${name}`);
+    this.legend = element("span.gv-legend", {}, "−∂loss/∂x", key("tangential"), key("radial"));
+    const footer = element("div.gv-footer", {}, this.progress, this.facts, element("span.gv-gap"), this.legend);
+    const middle = element("div.gv-middle", {}, this.grid, this.drawer);
+    this.node = element("div.gv-stage", {}, this.toolbar.node, this.problem, middle, this.timeline.node, footer, this.tooltip);
+    this.node.onkeydown = (event) => event.key === "Escape" && this.clear();
+    parent.append(this.node);
+
+    this.refresh = oneAtATime(() => this.load().catch((error) => setText(this.problem, error.message)));
+    this.poll = oneAtATime(() => this.ask().catch((error) => setText(this.problem, error.message)));
+    new ResizeObserver(() => this.arrange()).observe(this.grid);
+    this.configure(options);
+    this.keepPolling();
+  }
+
+  /** Called again whenever the page is redrawn. Only a change of runs starts afresh. */
+  configure(options) {
+    this.options = options;
+    this.node.style.height = options.height;
+    this.node.classList.toggle("gv-bare", Boolean(options.bare));
+    this.view.classes = options.view.classes;
+    if (options.view.at === null && this.addressedAt !== null && !this.replaying) this.view.at = null; // as after tuning
+    this.addressedAt = options.view.at;
+    if (String(options.runs) !== String(this.panels.map(({ run }) => run))) {
+      this.replaying = false;
+      this.timeline.showPlaying(false);
+      // Panels are reused, so that a slider over stored runs glides from one to the next.
+      for (const panel of this.panels.splice(options.runs.length)) panel.remove();
+      this.panels = options.runs.map((run, place) => this.panels[place] ?? new Panel(this, run));
+      this.panels.forEach((panel, place) => (panel.run = panel.node.dataset.run = options.runs[place]));
+      this.grid.append(...this.panels.map(({ node }) => node).filter((node) => !node.isConnected));
+      const { zooms = {}, selected = [] } = JSON.parse(sessionStorage.getItem(`goviz ${options.runs}`)) ?? {};
+      Object.assign(this, { zooms, selected: new Set(selected), overviews: [], milestones: null, autoplay: options.autoplay });
+      this.view = { ...options.view };
+      this.arrange();
+    }
+    requestAnimationFrame(() => this.restyle()); // by then a new theme is in force
+    this.poll().then(() => this.refresh());
+  }
+
+  async keepPolling() {
+    while (this.node.isConnected && !this.options.exported) {
+      await sleep(this.training ? POLL_MS.training : POLL_MS.resting);
+      if (!document.hidden) await this.poll();
+    }
+  }
+
+  get training() {
+    return this.overviews.some(({ active }) => active);
+  }
+
+  get following() {
+    return this.view.at === null && this.training;
+  }
+
+  async ask() {
+    const { runs } = this.options;
+    const overviews = await this.source.state(runs);
+    if (String(runs) !== String(this.options.runs)) return;
+    if (JSON.stringify(overviews) === JSON.stringify(this.overviews) && !this.problem.textContent && !this.pending) return;
+    this.overviews = overviews;
+    overviews.forEach((overview, place) => this.panels[place].describe({ ...overview, name: this.options.titles?.[place] ?? overview.name }, runs.length === 1));
+    const slowest = overviews.reduce((least, next) => (next.active > least.active || (next.active && next.progress < least.progress) ? next : least));
+    this.progress.value = slowest.progress;
+    this.progress.hidden = slowest.progress >= 1;
+    setText(this.facts, slowest.facts);
+    this.timeline.setRuns(overviews);
+    const milestones = JSON.stringify(overviews.map(({ milestone }) => milestone));
+    if (milestones !== (this.milestones ?? JSON.stringify(this.options.milestones))) this.page.onMilestone?.();
+    this.milestones = milestones;
+    if (this.autoplay && this.view.at === null) this.replay();
+    else this.refresh();
+    this.autoplay = false;
+  }
+
+  /** Which frame of each run belongs to this moment. A run at rest waits for those still training. */
+  framesAt(at) {
+    const horizon = at ?? Math.min(...this.overviews.filter(({ active }) => active).map(({ epoch }) => epoch));
+    return this.overviews.map(({ frames, newest, active, epoch }) => {
+      if (!newest) return null;
+      if (at === null && (active || epoch <= horizon)) return { newest };
+      return { step: (frames.findLast((frame) => frame.epoch <= horizon) ?? frames[0]).step };
+    });
+  }
+
+  fetchScenes(at) {
+    const { space, split, term, focus, classes } = this.view;
+    return this.framesAt(at).map((frame, place) => {
+      const panel = this.panels[place];
+      const request = [panel.run, frame, { space, split, term, focus, classes }];
+      const key = JSON.stringify(request);
+      if (key === panel.key && !panel.scene.pending) return panel.scene;
+      return frame && this.source.scene(...request).then((scene) => Object.assign(scene, { key }));
+    });
+  }
+
+  async load() {
+    const { overviews } = this;
+    const scenes = await Promise.all(this.fetchScenes(this.view.at));
+    if (String(overviews.map(({ id }) => id)) !== String(this.options.runs)) return;
+    setText(this.problem, "");
+    const ranges = scenes.filter(Boolean).map(({ range }) => range);
+    const shared = [Math.min, Math.max, Math.min, Math.max].map((extreme, edge) => extreme(...ranges.map((range) => range[edge])));
+    const glide = this.following ? GLIDE_MS.live * Math.min(4, this.panels.length) : GLIDE_MS[this.scrubbed ? "scrub" : "replay"];
+    const changed = scenes.some((scene, place) => scene && scene !== this.panels[place].scene);
+    scenes.forEach((scene, place) => {
+      const panel = this.panels[place];
+      if (!scene) return panel.clear();
+      if (scene !== panel.scene || this.view.shared || this.wasShared) panel.show(scene, this.view.shared ? shared : scene.range, glide);
+      panel.key = scene.key;
+    });
+    Object.assign(this, { scrubbed: false, wasShared: this.view.shared, pending: scenes.some((scene) => scene?.pending) });
+    this.timeline.showPosition(this.view.at, scenes.filter(Boolean).reduce((a, b) => (b.epoch > a.epoch ? b : a), scenes.find(Boolean)));
+    this.toolbar.update();
+    this.legend.hidden = this.view.term === "off" || !scenes.some((scene) => scene?.arrows.length);
+    if (changed) this.showDetails();
+    this.dispatchEvent(new Event("change"));
+  }
+
+  seek(at) {
+    this.hold();
+    this.view.at = at;
+    this.scrubbed = true;
+    this.refresh();
+  }
+
+  async replay() {
+    const token = (this.replaying = {});
+    this.timeline.showPlaying(true);
+    let index = this.view.at === null ? 0 : this.timeline.stops.findLastIndex((stop) => stop <= this.view.at) + 1;
+    while (this.replaying === token && this.node.isConnected) {
+      this.view.at = this.timeline.epochAt(index);
+      await this.refresh();
+      if (this.view.at === null) return this.hold();
+      await Promise.allSettled([sleep(GLIDE_MS.replay - 10), ...this.fetchScenes(this.timeline.epochAt(++index))]);
+    }
+  }
+
+  hold() {
+    if (this.replaying) this.page.onView?.(this.view);
+    this.replaying = false;
+    this.timeline.showPlaying(false);
+  }
+
+  setView(change) {
+    if (change.split) {
+      this.view.focus = null; // ids belong to a split
+      this.select([]);
+    }
+    if (change.space || "shared" in change) this.zoomBy(null);
+    Object.assign(this.view, change);
+    this.page.onView?.(this.view);
+    this.refresh().then(() => this.restyle());
+  }
+
+  setTool(tool) {
+    this.tool = tool;
+    this.restyle();
+  }
+
+  zoomOf(panel) {
+    return this.zooms[this.view.shared ? "shared" : panel.run];
+  }
+
+  zoom(panel, range) {
+    this.zooms[this.view.shared ? "shared" : panel.run] = range;
+    this.remember();
+  }
+
+  /** Zoom every panel about its clicked point or its middle. Null fits the picture again. */
+  zoomBy(factor) {
+    for (const panel of this.panels.slice(0, this.view.shared ? 1 : undefined).filter(({ scene }) => scene)) {
+      const [left, right, bottom, top] = this.zoomOf(panel) ?? panel.target;
+      const { focus, xy } = panel.scene;
+      const [x, y] = focus ? xy.subarray(2 * focus.row) : [(left + right) / 2, (bottom + top) / 2];
+      const [across, up] = [right - left, top - bottom].map((length) => (length * factor) / 2);
+      this.zoom(panel, factor && [x - across, x + across, y - up, y + up]);
+    }
+  }
+
+  select(ids) {
+    this.selected = new Set(ids);
+    this.remember();
+    this.showDetails();
+  }
+
+  clear() {
+    this.select([]);
+    this.setView({ focus: null });
+  }
+
+  /** So that a refresh of the tab keeps the zoom and the selection. */
+  remember() {
+    sessionStorage.setItem(`goviz ${this.options.runs}`, JSON.stringify({ zooms: this.zooms, selected: [...this.selected] }));
+    this.restyle();
+  }
+
+  showDetails() {
+    const cards = [...focusCards(this), ...selectionCards(this)];
+    const text = cards.map((card) => card.outerHTML).join("");
+    if (text !== this.detailed) this.details.replaceChildren(...cards);
+    this.detailed = text;
+    this.drawer.hidden = !cards.length;
+  }
+
+  hover(id, panel, event) {
+    this.tooltip.hidden = id === null;
+    if (id !== null) {
+      if (id !== this.hovered) this.tooltip.replaceChildren(...hoverCard(this, panel, id));
+      const { left, top, width } = this.node.getBoundingClientRect();
+      this.tooltip.style.translate = `${Math.min(event.clientX - left + 18, width - this.tooltip.offsetWidth)}px ${event.clientY - top + 18}px`;
+    }
+    if (id === this.hovered) return;
+    this.hovered = this.node.dataset.hovered = id;
+    this.stale = true;
+    this.animate();
+  }
+
+  restyle() {
+    for (const panel of this.panels) panel.restyle();
+  }
+
+  animate() {
+    this.animation ??= requestAnimationFrame(() => {
+      this.animation = null;
+      const now = performance.now();
+      const due = this.panels.filter((panel) => panel.scene && (this.stale || panel.share < 1));
+      if (!(this.following && now - this.paintedAt < LIVE_PAINT_MS * Math.sqrt(this.panels.length))) {
+        for (const panel of due) panel.paint(now);
+        Object.assign(this, { paintedAt: now, stale: false });
+      }
+      if (due.length) this.animate();
+    });
+  }
+
+  /** As many columns as make the panels' pictures largest. */
+  arrange() {
+    const count = this.panels.length;
+    const side = (columns) => Math.min(this.grid.clientWidth / columns, this.grid.clientHeight / Math.ceil(count / columns) - 20);
+    const columns = this.panels.map((_, place) => place + 1).reduce((best, next) => (side(next) > side(best) ? next : best), 1);
+    this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+  }
+
+  remove() {
+    for (const panel of this.panels) panel.remove();
+    this.node.remove();
+  }
+}

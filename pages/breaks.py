@@ -1,0 +1,20 @@
+import streamlit as st
+
+from goviz.lessons.catalog import GUARDED, SEEDS, UNGUARDED, recorded
+from goviz.lessons.charts import gradient_against_radius
+from goviz.ui import lesson
+from goviz.ui.stage import chart, stage
+
+runs = [*(recorded(**UNGUARDED, seed=seed) for seed in SEEDS), recorded(**GUARDED)]
+picture, words = lesson.lesson("breaks", (2, 1))
+with picture:
+    titles = [*(f"No guards, seed {seed}" for seed in SEEDS), "With the guards"]
+    stage(runs, lesson.HEIGHT, autoplay=True, titles=titles, regions=False)
+with words:
+    st.markdown(
+        "Two epochs of the paper's settings. A short feature turns a long way for a small move, so the tangential "
+        "gradient grows as **α/‖x‖**, and a few images near the origin swamp their batch. The guards cap each image's "
+        "gradient, and clip the whole."
+    )
+    chart("gradient", "34vh", figure=gradient_against_radius(runs[0]))
+    lesson.question("Go back to step 4 and read the axes. How far did the first steps throw the features?")

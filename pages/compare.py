@@ -1,0 +1,92 @@
+"""Race losses, or put stored runs side by side."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from goviz.geometry.comparison import group_by_seed, measure_table, names_of
+from goviz.geometry.measures import MEASURES
+from goviz.lessons.catalog import SHOWCASE, recorded
+from goviz.paths import RECORDED, home
+from goviz.runs import Run
+from goviz.settings.knobs import Knob
+from goviz.ui import actions, address, entrants, inputs
+from goviz.ui.stage import chart, stage
+from goviz.ui.text import problem, table
+
+SEEDS = Knob("Seeds", (1, 5), whole=True)
+MOST_PANELS = 16
+
+picture, controls = st.columns([5, 2], gap="medium")
+panel = controls.container(gap="xsmall")
+
+with panel, st.container(gap="xsmall"):
+    runs = address.read_runs() or [recorded(loss) for loss in SHOWCASE]
+    images = [(run.first_settings.dataset, run.first_settings["holdout"]) for run in runs]
+    if len(set(images)) > 1:
+        problem("Only runs on the same images can be compared. Those unlike the first are left out.")
+        runs = [run for run, own in zip(runs, images, strict=True) if own == images[0]]
+    shared = address.read_settings({})
+    line_up, seeds = entrants.read(shared), address.read_number("seeds", SEEDS, 1)
+    actions.troubles(runs)
+
+groups = group_by_seed(runs)
+shown = (runs if len(groups) == 1 else [group.runs[0] for group in groups])[:MOST_PANELS]
+names = dict(zip(shown, names_of(shown), strict=True))
+
+with panel:
+    entrants.chooser(line_up)
+    with st.container(horizontal=True, gap="xsmall"):
+        race = [
+            replace(each, values=each.values | {"seed": each["seed"] + k}) for k in range(seeds) for each in line_up
+        ]
+        actions.button("Train", partial(actions.start, race, runs), type="primary", disabled=not race, width="stretch")
+        entrants.values_form(line_up)
+        inputs.training_settings(shared)
+    binding = inputs.bound("seeds", seeds, partial(address.put, "seeds"))
+    st.segmented_control("Seeds", range(1, 6), required=True, help="Each entrant runs once for each seed.", **binding)
+    if not all(run.recorded for run in runs):
+        actions.transport(runs)
+    chosen = shown[st.selectbox("Panel", range(len(shown)), format_func=lambda k: f"{k + 1}. {names[shown[k]]}")]
+    if not chosen.recorded:
+        alike = next(group.runs for group in groups if chosen in group.runs)
+        settings = chosen.wanted_settings()
+        inputs.sliders(
+            settings.live_knobs,
+            settings,
+            f"tune-{chosen.id}",
+            lambda name, value: [actions.tune(run, name, value) for run in alike],
+        )
+    inputs.class_picker(chosen.status().class_names)
+    with st.container(horizontal=True, gap="xsmall"):
+        if (stored := st.popover("Stored runs", key="stored", on_change="rerun")).open:
+            with stored, st.container(width=520):
+                labels = {
+                    run.id: f"{run.summary()['name']} ({run.id})" for run in Run.all_in(home()) + Run.all_in(RECORDED)
+                }
+                binding = inputs.bound("stored-runs", [run.id for run in runs], partial(address.put, "run"))
+                st.multiselect("Runs to compare", labels, format_func=labels.__getitem__, **binding)
+        actions.fork_form(chosen)
+        actions.export_menu(shown)
+    if chosen.recorded:
+        inputs.formula(chosen.settings())
+
+with picture:
+    stage(shown)
+
+st.subheader("Measures on the test images", anchor=False)
+table(*measure_table(groups))
+st.caption(
+    "At each run's last finished epoch; ± is the standard deviation over seeds. A value is marked only where it beats "
+    "every other row outside the noise (Welch's t-test, 5%), which takes at least two seeds."
+)
+curves, matrix = st.columns([3, 2], gap="large")
+with curves:
+    measure = st.selectbox("Curve", MEASURES, format_func=lambda name: MEASURES[name].label, width=260)
+    chart("measure", "24rem", kind=measure, runs=[run.id for run in runs])
+with matrix:
+    place = st.selectbox(
+        "Confusion of", range(len(shown)), format_func=lambda k: f"{k + 1}. {names[shown[k]]}", width=260
+    )
+    chart("confusion", "24rem", kind="confusion", runs=[shown[place].id])

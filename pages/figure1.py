@@ -1,0 +1,21 @@
+import streamlit as st
+
+from goviz.lessons.catalog import recorded
+from goviz.lessons.claims import width
+from goviz.ui import actions, lesson
+from goviz.ui.stage import stage
+
+runs = [recorded("softmax"), recorded("go")]
+picture, words = lesson.lesson("figure1")
+with picture:
+    stage(runs, lesson.HEIGHT, autoplay=True)
+with words:
+    st.markdown(
+        "One network, the same digits, two losses. Each dot is a test image.\n\n"
+        "**Soft-max** rewards length, so its classes grow into spokes. **GO** asks for a direction and a radius, "
+        "so they gather into clusters.\n\n"
+        f"Read the axes: they end up **{width(runs[0]):.0f}** and **{width(runs[1]):.1f}** units across."
+    )
+    lesson.question("Point at the dots near the centre. What do those digits have in common?")
+    with st.container(key="controls"):
+        actions.export_menu(runs)

@@ -1,0 +1,22 @@
+import streamlit as st
+
+from goviz.lessons.catalog import LAMBDAS, recorded
+from goviz.lessons.charts import against_lambda
+from goviz.ui import lesson
+from goviz.ui.stage import chart, stage
+
+picture, words = lesson.lesson("figure4", (3, 2))
+with words:
+    asked = lesson.slider("λ, the weight of the radial term", "lam", LAMBDAS, 0)
+    lam = min(LAMBDAS, key=lambda recorded_value: abs(recorded_value - asked))
+    st.markdown(
+        "With λ = 0 nothing acts on length, and the classes are spokes again. The radial term gathers them. "
+        "As it grows, it takes more of the network's effort from the angles, which are what tells classes apart."
+    )
+    charts = {"radial_spread": "Compactness: radial spread", "smallest_angle": "Separation: smallest angle (°)"}
+    for column, (measure, title) in zip(st.columns(2), charts.items(), strict=True):
+        with column:
+            chart(measure, "32vh", figure=against_lambda(title, measure, lam))
+    lesson.question("Which λ would you choose, if you saw only the pictures? Does the accuracy agree?")
+with picture:
+    stage([recorded(lam=lam)], lesson.HEIGHT, titles=[f"GO, λ = {lam:g}"], term="off")

@@ -1,0 +1,73 @@
+"""Train one loss, watch it and tune it."""
+
+from functools import partial
+
+import streamlit as st
+
+from goviz.figures.overview import ACTIVE
+from goviz.lessons.catalog import recorded
+from goviz.paths import home
+from goviz.runs import Run
+from goviz.ui import actions, address, inputs
+from goviz.ui.pool import POOL
+from goviz.ui.stage import chart, stage
+
+picture, controls = st.columns([5, 2], gap="medium")
+panel = controls.container(gap="xsmall")
+
+with panel:
+    notices = st.container(gap="xsmall")
+with notices:
+    if not st.query_params:  # a second tab finds the run that is training
+        address.open_runs([run for run in Run.all_in(home())[:20] if run.summary()["status"] in ACTIVE][:1])
+    opened = next(iter(address.read_runs()), None)
+    run = opened or recorded("go")
+    current = run.wanted_settings()
+    # The next run repeats the open one, but for what the address says.
+    base = current.departures(with_loss=not current.own_card) | {"epochs": run.first_settings["epochs"]}
+    if "recipe" in st.query_params or not opened:
+        del base["epochs"]
+    upcoming = address.read_settings(base if opened else {})
+    same = (upcoming.loss, upcoming.recipe) == (current.loss, current.recipe)
+    tuning = opened and (same or (current.own_card and "loss" not in st.query_params))
+    actions.troubles([run])
+
+
+def choose_loss(loss: str) -> None:
+    for name in address.loss_knob_names():
+        address.put(name, None)
+    address.put("loss", loss)
+
+
+def slide(name: str, value: float) -> None:
+    address.put(name, None if tuning else value)  # a run keeps its own values
+    if tuning and run.recorded:
+        actions.continue_live(run, **{name: value})
+    elif tuning:
+        actions.tune(run, name, value)
+
+
+with panel:
+    with st.container(horizontal=True, gap="xsmall"):
+        inputs.loss_chooser("loss", upcoming.loss, choose_loss, label_visibility="collapsed")
+        actions.button("Train", partial(actions.start, [upcoming], [run]), type="primary", width=130)
+    if run.recorded:
+        actions.button("Continue live", partial(actions.continue_live, run), width="stretch")
+    else:
+        actions.transport([run])
+    shown = current if tuning else upcoming
+    inputs.sliders(shown.live_knobs, shown, f"live-{shown.card.class_name}", slide)
+    inputs.formula(shown)
+    inputs.class_picker(POOL.status(run).class_names)
+    with st.container(horizontal=True, gap="xsmall"):
+        inputs.training_settings(upcoming, left_out=("lr",))
+        actions.fork_form(run)
+        actions.export_menu([run])
+
+with picture:
+    stage([run])
+
+for kinds, height in ((("terms", "accuracies"), "18rem"), (("angles", "radii"), "26rem")):
+    for column, kind in zip(st.columns(2, gap="large"), kinds, strict=True):
+        with column:
+            chart(kind, height, kind=kind, runs=[run.id])

@@ -1,0 +1,26 @@
+import streamlit as st
+
+from goviz.geometry.comparison import Group, mean_and_spread, measure_table
+from goviz.lessons.catalog import PAPER_LOSSES, recorded
+from goviz.lessons.claims import over_seeds
+from goviz.ui import lesson
+from goviz.ui.stage import stage
+from goviz.ui.text import table
+
+groups = [over_seeds(loss) for loss in PAPER_LOSSES]
+picture, words = lesson.lesson("table1")
+with picture:
+    stage([group.runs[0] for group in groups], lesson.HEIGHT, regions=False)
+with words:
+    table(
+        ["Three seeds", "Accuracy"],
+        [[group.name, mean_and_spread(group.values("accuracy"), ".2%")] for group in groups],
+    )
+    st.markdown("These use our `fast` recipe, not the paper's. The pictures are of the first seed.")
+    lesson.question("The pictures differ far more than the accuracies. Which gaps are larger than their ±?")
+
+table(*measure_table(groups))
+st.markdown("Soft-max and GO once each under the full `paper` recipe: 50 epochs of SGD, with both guards on.")
+in_full = [recorded(loss, recipe="paper") for loss in ("softmax", "go")]
+table(*measure_table([Group(run.name, [run]) for run in in_full]))
+st.page_link("pages/compare.py", label="See those two side by side", query_params={"run": [run.id for run in in_full]})
