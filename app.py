@@ -12,6 +12,7 @@ def navigate() -> None:
         st.Page("pages/live.py", title="Live", default=True),
         st.Page("pages/compare.py", title="Compare"),
         st.Page("pages/runs.py", title="Runs"),
+        st.Page("pages/sweeps.py", title="Sweeps"),
     ]
     lessons = [st.Page(f"pages/{name}.py", title=title) for name, title in LESSONS.items()]
     shell.show(st.navigation({"": pages, "Lessons": lessons}, position="top"))

@@ -2,14 +2,16 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from goviz import GovizError
 from goviz.paths import APP, home
 from goviz.runs import Run, lineage
-from goviz.settings import DEVICES, NAMED_DEFAULTS, NETWORKS, RECIPES, Settings
+from goviz.settings import DATASETS, DEVICES, NAMED_DEFAULTS, NETWORKS, RECIPES, Settings
 from goviz.settings.cards import cards
 from goviz.settings.knobs import TRAINING_KNOBS, Knob
 
@@ -19,7 +21,11 @@ FLAGGED = (*NAMED_DEFAULTS, "epochs", "seed", "feature_dim")
 def main(argv: list[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
+        if "TORCHELASTIC_RUN_ID" in os.environ:
+            return _under_torchrun(arguments)
         return arguments.command(arguments) or 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     except (GovizError, OSError) as error:
         print(f"goviz: {error}", file=sys.stderr)
         return 2
@@ -45,24 +51,28 @@ def train(arguments: argparse.Namespace) -> int:
         given["loss"] = f"{Path(file).resolve()}:{name}"
         own_card = describe(load_own_loss(given["loss"]))
     settings = Settings.parse(given, own_card)
+    from goviz.datasets.prepare import prepare
     from goviz.training.device import choose_device
 
-    choose_device(settings.device)  # refuse before a run is stored
+    # Both can refuse, and should do so before a run is stored.
+    choose_device(settings.device)
+    with redirect_stdout(sys.stderr):
+        prepare(settings)
     return _train(Run.create(settings), arguments.json)
 
 
 def resume(arguments: argparse.Namespace) -> int:
-    return _train(_find(arguments.run), arguments.json)
+    return _train(_trainable(arguments.run), arguments.json)
 
 
 def fork(arguments: argparse.Namespace) -> int:
-    parent = _find(arguments.run)
+    parent = _trainable(arguments.run)
     epoch = parent.status().epochs_done if arguments.epoch is None else arguments.epoch
     return _train(lineage.fork(parent, epoch, _assignments(arguments.set)), arguments.json)
 
 
 def replay(arguments: argparse.Namespace) -> int:
-    return _train(lineage.replay(_find(arguments.run)), arguments.json)
+    return _train(lineage.replay(_trainable(arguments.run)), arguments.json)
 
 
 def runs(arguments: argparse.Namespace) -> None:
@@ -80,10 +90,37 @@ def export(arguments: argparse.Namespace) -> None:
         print(path)
 
 
-def _train(run: Run, as_json: bool) -> int:
-    from goviz.training.foreground import train_in_foreground
+def sweep(arguments: argparse.Namespace) -> int:
+    from goviz.sweeps import read_sweep
 
-    train_in_foreground([run])
+    overrides = _assignments(arguments.set) | ({"data_dir": arguments.data_dir} if arguments.data_dir else {})
+    described = read_sweep(arguments.file, overrides)
+    from goviz.sweeps.runner import run_sweep
+
+    folder, complete = run_sweep(described, arguments.ray, arguments.estimate)
+    if folder:
+        print((folder / "table.md").read_text("utf-8"), f"\nThis table, and its CSV, are in {folder}", sep="")
+    return 0 if complete else 1
+
+
+def _under_torchrun(arguments: argparse.Namespace) -> int:
+    from goviz.training.distributed import follow, process_group
+
+    with process_group():
+        if os.environ["RANK"] == "0":
+            return arguments.command(arguments) or 0
+        follow()
+        return 0
+
+
+def _train(run: Run, as_json: bool) -> int:
+    from torch import distributed
+
+    from goviz.training.distributed import Leader
+    from goviz.training.foreground import train_in_foreground
+    from goviz.training.trainer import Trainer
+
+    train_in_foreground([run], Leader if distributed.is_available() and distributed.is_initialized() else Trainer)
     summary = run.summary()
     print(json.dumps(summary) if as_json else _summary_line(summary))
     return {"finished": 0, "paused": 0, "stopped": 128 + signal.SIGINT}.get(summary["status"], 1)
@@ -91,6 +128,11 @@ def _train(run: Run, as_json: bool) -> int:
 
 def _find(reference: str) -> Run:
     return Run(Path(reference).resolve()) if (Path(reference) / "run.json").is_file() else Run.find(reference)
+
+
+def _trainable(reference: str) -> Run:
+    (run := _find(reference)).require_steerable()
+    return run
 
 
 def _assignments(texts: list[str]) -> dict[str, str]:
@@ -128,6 +170,7 @@ def _parser() -> argparse.ArgumentParser:
         replay: "train a run again, with the same tuning at the same steps",
         runs: "list the stored runs",
         export: "write a run, or a comparison of several, to a file",
+        sweep: "train a grid of runs from a TOML file, and write its table",
     }.items():
         commands[command] = subparsers.add_parser(
             command.__name__, help=purpose, description=purpose, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -136,7 +179,7 @@ def _parser() -> argparse.ArgumentParser:
 
     commands[app].add_argument("--port", metavar="N")
     commands[train].epilog = _settings_help()
-    commands[train].add_argument("--dataset", metavar="NAME|PATH")
+    commands[train].add_argument("--dataset", metavar="NAME|PATH", help=f"{', '.join(DATASETS)}, a folder or a zip")
     commands[train].add_argument("--network", metavar="NAME", help=", ".join(NETWORKS))
     commands[train].add_argument("--loss", metavar="NAME|FILE.py:Class", help=", ".join(cards()))
     commands[train].add_argument("--recipe", metavar="|".join(RECIPES))
@@ -146,7 +189,12 @@ def _parser() -> argparse.ArgumentParser:
     for command in (resume, fork, replay):
         commands[command].add_argument("run", metavar="RUN", help="a run's id or folder")
     commands[fork].add_argument("--epoch", type=int, metavar="N", help="default: the last finished one")
-    for command in (train, fork):
+    commands[sweep].add_argument("file", type=Path, metavar="FILE.toml", help="or table1 to table9, the paper's")
+    commands[sweep].add_argument("--ray", metavar="ADDRESS", help="train on this Ray cluster")
+    commands[sweep].add_argument("--estimate", action="store_true", help="only say how long it would take")
+    for command in (train, sweep):
+        commands[command].add_argument("--data-dir", metavar="FOLDER", help="your copy of a published data set")
+    for command in (train, fork, sweep):
         commands[command].add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     for command in (train, resume, fork, replay, runs):
         commands[command].add_argument("--json", action="store_true", help="print the result as JSON")

@@ -11,7 +11,10 @@ INSTALLED = (PACKAGE / "app" / "app.py").exists()
 APP = PACKAGE / "app" if INSTALLED else PACKAGE.parent
 RECORDED = APP / "checkpoints" / "recorded"
 STATIC = PACKAGE / "ui" / "static"
-PLOTLY_JS = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
+
+
+def plotly_js() -> Path:
+    return Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
 def home() -> Path:

@@ -49,7 +49,7 @@ with panel:
     if not all(run.recorded for run in runs):
         actions.transport(runs)
     chosen = shown[st.selectbox("Panel", range(len(shown)), format_func=lambda k: f"{k + 1}. {names[shown[k]]}")]
-    if not chosen.recorded:
+    if not (chosen.recorded or chosen.from_own_loop):
         alike = next(group.runs for group in groups if chosen in group.runs)
         settings = chosen.wanted_settings()
         inputs.sliders(

@@ -27,7 +27,7 @@ with notices:
     base = current.departures(with_loss=not current.own_card) | {"epochs": run.first_settings["epochs"]}
     if "recipe" in st.query_params or not opened:
         del base["epochs"]
-    upcoming = address.read_settings(base if opened else {})
+    upcoming = address.read_settings(base if opened and not run.from_own_loop else {})
     same = (upcoming.loss, upcoming.recipe) == (current.loss, current.recipe)
     tuning = opened and (same or (current.own_card and "loss" not in st.query_params))
     actions.troubles([run])
@@ -56,7 +56,8 @@ with panel:
     else:
         actions.transport([run])
     shown = current if tuning else upcoming
-    inputs.sliders(shown.live_knobs, shown, f"live-{shown.card.class_name}", slide)
+    if not (tuning and run.from_own_loop):
+        inputs.sliders(shown.live_knobs, shown, f"live-{shown.card.class_name}", slide)
     inputs.formula(shown)
     inputs.class_picker(POOL.status(run).class_names)
     with st.container(horizontal=True, gap="xsmall"):

@@ -52,6 +52,7 @@ selection = st.dataframe(
         "Accuracy": st.column_config.NumberColumn(format="percent"),
         "MB": st.column_config.NumberColumn(format="%.1f"),
     },
+    placeholder="–",
     on_select="rerun",
     key=f"runs-{hash(tuple(listed))}",  # a selection is of row numbers, so it must not outlive the list
 )

@@ -60,7 +60,8 @@ def accuracy_curves(run: Run) -> Figure:
     ]
     y = {"tickformat": ".1%"}
     # The first few batches would flatten everything after them.
-    if settled := [row["accuracy"] for row in metrics["epochs"] and metrics["epochs"] + metrics["batches"][3:]]:
+    rows = metrics["epochs"] and metrics["epochs"] + metrics["batches"][3:]
+    if settled := [row["accuracy"] for row in rows if row["accuracy"] is not None]:
         y |= {"autorangeoptions": {"clipmin": min(settled) - 0.005, "clipmax": 1.002}}  # type: ignore[dict-item]
     return figure("Accuracy", traces, axis("epoch"), y, showlegend=True, shapes=_change_lines(run))
 

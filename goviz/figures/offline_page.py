@@ -14,7 +14,7 @@ from PIL import Image
 from goviz.figures.overview import DEFAULT_VIEW, FORCE_COLORS, evenly, overviews
 from goviz.figures.scene import View, pack, scene_of
 from goviz.figures.thumbnails import images_of
-from goviz.paths import PLOTLY_JS, STATIC
+from goviz.paths import STATIC, plotly_js
 from goviz.runs import Run
 
 LARGEST_BYTES = 14_500_000
@@ -41,7 +41,7 @@ def offline_page(runs: Sequence[Run]) -> bytes:
         "imports": json.dumps(
             {"imports": {name: _data_url("text/javascript", code) for name, code in modules.items()}}
         ),
-        "plotly": _data_url("text/javascript", PLOTLY_JS.read_bytes()),
+        "plotly": _data_url("text/javascript", plotly_js().read_bytes()),
     }
     sheet = _sprite_sheet(runs[0])
     room = (LARGEST_BYTES - sum(map(len, parts.values())) - len(str(sheet))) / len(runs)

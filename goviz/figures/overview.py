@@ -47,7 +47,7 @@ def _overview(run: Run, status: Status, name: str, alone: bool) -> dict[str, Any
     newest = None
     with suppress(FileNotFoundError):  # the worker has just put a frame of the timeline in the live one's place
         newest = str(run.frame_path(None).stat().st_mtime_ns) if steps else None
-    facts = [f"epoch {epoch:.1f} of {epochs}"]
+    facts = [status.message if status.state == "running" and status.message else f"epoch {epoch:.1f} of {epochs}"]
     if alone and status.test_accuracy is not None:
         facts.append(f"{status.test_accuracy:.2%} at epoch {status.epochs_done}")
     if status.state == "running" and status.seconds_left is not None:

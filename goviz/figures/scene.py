@@ -11,9 +11,10 @@ import numpy as np
 
 from goviz.figures.palette import class_colors, picked_classes
 from goviz.figures.shapes import Plane, Unrolled, learned_shapes, regions
-from goviz.geometry.decomposition import radii, unit
+from goviz.geometry.decomposition import degrees_from_class, radii, unit
+from goviz.geometry.projections import projection
 from goviz.runs import Run
-from goviz.runs.frames import Frame, Points
+from goviz.runs.frames import Frame
 
 SPLIT_NAMES = {"test": "test", "train": "training"}
 ARROWS, ARROW_GRID = 90, 20
@@ -24,7 +25,7 @@ Scene = dict[str, Any]
 
 @dataclass(frozen=True)
 class View:
-    space: str = "plane"  # or unrolled
+    space: str = "plane"  # or unrolled, or umap. Above two dimensions, the plane is PCA's.
     split: str = "test"
     term: int | None = None  # whose forces to show; None is their sum
     focus: int | None = None  # the id of the clicked point
@@ -32,46 +33,73 @@ class View:
 
 
 def scene_of(run: Run, frame: Frame, view: View) -> Scene:
-    status = run.stored_status()
-    points, names = frame.points(view.split), status.class_names
-    picked = picked_classes(len(names), view.classes)
-    space = Unrolled(len(names)) if view.space == "unrolled" else Plane()
-    xy = space.place(points.features)
-    reach = _reach(points, frame.marks)
-    forces = points.forces.astype(np.float32)
-    shown_forces = forces.sum(0) if view.term is None else forces[view.term : view.term + 1].sum(0)
-    axes = space.axes(reach)
-    arrowed = _spread_out(xy, axes["range"], points.ids, np.flatnonzero(np.isin(points.labels, picked)))
-    scene = {
+    status, points = run.stored_status(), frame.points(view.split)
+    picked = picked_classes(len(status.class_names), view.classes)
+    if points.features.shape[1] == 2:
+        layout = _flat_layout(frame, view, picked, len(status.class_names))
+    else:
+        layout = {"regions": [], "shapes": [], "arrowed": [], "arrows": []} | _deep_layout(run, frame, view)
+    xy = layout["xy"].astype(np.float32)
+    scene = layout | {
         "step": frame.step,
         "epoch": frame.step / status.steps_per_epoch,
         "caption": f"{points.accuracy:.2%} of {len(points.ids):,} {SPLIT_NAMES[view.split]} images",
         "accuracy": f"{points.accuracy:.2%}",
         "terms": frame.terms,
-        "names": names,
-        "colors": class_colors(len(names), view.classes),
+        "names": status.class_names,
+        "colors": class_colors(len(status.class_names), view.classes),
         "picked": picked,
-        "xy": xy.astype(np.float32),
+        "xy": xy,
         "ids": points.ids,
         "labels": points.labels,
         "predictions": points.predictions,
-        "regions": regions(frame.marks, space, picked),
-        "shapes": learned_shapes(frame.marks, space, picked, reach),
         "tags": [
-            {"class": k, "at": _outer_edge(xy[points.labels == k], axes["equal"])} for k in picked if k in points.labels
+            {"class": k, "at": _outer_edge(xy[points.labels == k], layout["equal"])}
+            for k in picked
+            if k in points.labels
         ],
-        "arrowed": arrowed.astype(np.int32),
-        "arrows": _arrows(space, points.features[arrowed], shown_forces[arrowed], USUAL_ARROW, LONGEST_ARROW),
-        **axes,
     }
     for row in np.flatnonzero(points.ids == view.focus):
-        arrows = _arrows(space, points.features[[row]], shown_forces[[row]], FOCUS_ARROW, FOCUS_ARROW)
-        scene["focus"] = {
-            "row": int(row),
-            "arrows": arrows,
-            **_numbers(frame.terms, points.features[row], forces[:, row]),
-        }
+        numbers = _numbers(frame.terms, points.features[row], points.forces[:, row].astype(np.float32))
+        scene["focus"] = {"row": int(row), "arrows": scene.pop("focus_arrows", []), **numbers}
     return scene
+
+
+def _flat_layout(frame: Frame, view: View, picked: list[int], classes: int) -> Scene:
+    points = frame.points(view.split)
+    space = Unrolled(classes) if view.space == "unrolled" else Plane()
+    xy, reach = space.place(points.features), _reach(points.features, frame.marks)
+    axes = space.axes(reach)
+    terms = slice(None) if view.term is None else slice(view.term, view.term + 1)
+    forces = points.forces[terms].astype(np.float32).sum(0)
+    arrowed = _spread_out(xy, axes["range"], points.ids, np.flatnonzero(np.isin(points.labels, picked)))
+    focused = points.ids == view.focus
+    return axes | {
+        "xy": xy,
+        "regions": regions(frame.marks, space, picked),
+        "shapes": learned_shapes(frame.marks, space, picked, reach),
+        "arrowed": arrowed.astype(np.int32),
+        "arrows": _arrows(space, points.features[arrowed], forces[arrowed], USUAL_ARROW, LONGEST_ARROW),
+        "focus_arrows": _arrows(space, points.features[focused], forces[focused], FOCUS_ARROW, FOCUS_ARROW),
+    }
+
+
+def _deep_layout(run: Run, frame: Frame, view: View) -> Scene:
+    """Above two dimensions there are no arrows or regions: a projection would bend them into something untrue."""
+    points = frame.points(view.split)
+    dimensions = points.features.shape[1]
+    if view.space == "unrolled":
+        angles = degrees_from_class(points.features, points.labels, frame.marks.get("directions"))
+        edges = [0, max(10, 1.05 * float(angles.max())), 0, 1.18 * _reach(points.features, {})]
+        axes = {"range": edges, "equal": False, "titles": ["angle to own class (°)", "radius ‖x‖"]}
+        return axes | {"xy": np.stack([angles, radii(points.features)], 1), "scale": f"exact, in {dimensions}-D"}
+    xy = projection(run, frame, "umap", view.split) if view.space == "umap" else None
+    method, pending = "PCA" if xy is None else "UMAP", xy is None and view.space == "umap"
+    xy = projection(run, frame, "pca", view.split) if xy is None else xy
+    assert xy is not None
+    label = f"{method} projection of {dimensions}-D" + (", while UMAP is computed…" if pending else "")
+    named = {"xy": xy, "titles": [f"{method} 1", f"{method} 2"], "scale": label, "pending": pending}
+    return Plane().axes(_reach(xy, {})) | named
 
 
 def pack(scene: Scene) -> bytes:
@@ -89,10 +117,10 @@ def pack(scene: Scene) -> bytes:
     return len(header).to_bytes(4, "little") + header + buffers
 
 
-def _reach(points: Points, marks: dict[str, np.ndarray]) -> float:
+def _reach(features: np.ndarray, marks: dict[str, np.ndarray]) -> float:
     """The radius that the axes must hold. One point in a thousand may lie outside it."""
     learned = [np.abs(marks[name]).max() for name in ("radius", "ring", "centers") if name in marks]
-    return float(max(np.quantile(radii(points.features), 0.999), *learned, 1e-6))
+    return float(max(np.quantile(radii(features), 0.999), *learned, 1e-6))
 
 
 def _spread_out(xy: np.ndarray, edges: list[float], ids: np.ndarray, rows: np.ndarray) -> np.ndarray:

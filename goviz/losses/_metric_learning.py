@@ -7,6 +7,8 @@ from torch.nn import functional as F
 
 from goviz.losses._base import Loss, class_vectors, follow_class_means, squared_distances
 
+ANCHOR_WEIGHT = 0.1
+
 
 class Adapted(Loss):
     inner: nn.Module
@@ -36,7 +38,8 @@ class PairLoss(Adapted):
     def terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         if self.training:
             follow_class_means(self.centers, features, labels, rate=0.2)
-        return super().terms(features, labels)
+        # Distances leave the cloud free to drift, and under the gradient cap it leaves the picture. This holds it.
+        return super().terms(features, labels) | {"anchor": ANCHOR_WEIGHT * features.mean(0).square().sum()}
 
     def predict(self, features: Tensor) -> Tensor:
         return squared_distances(features, self.centers).argmin(1)

@@ -8,7 +8,8 @@ class ContrastiveLoss(PairLoss):
     a class to a direction, so the clusters pack wherever there is room."""
 
     title = "Contrastive"
-    formula = r"L &= \overline{[d_{\text{same}}-<pos_margin>]_+} \\ &+ \overline{[<neg_margin>-d_{\text{other}}]_+}"
+    formula = r"""L &= \overline{[d_{\text{same}}-<pos_margin>]_+} \\
+        &+ \overline{[<neg_margin>-d_{\text{other}}]_+} \\ &+ 0.1\,\|\bar x\|^2"""
     citation = "Hadsell, Chopra and LeCun, CVPR 2006; the unsquared form of pytorch-metric-learning."
     knobs = {
         "neg_margin": {"label": "Push to", "stops": (0.5, 1, 2, 3, 5, 10), "help": "Other classes' least distance."},

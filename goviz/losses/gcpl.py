@@ -19,7 +19,8 @@ class GCPLLoss(Loss):
     def __init__(self, num_classes: int, feature_dim: int, temperature: float = 1, lam: float = 0.001) -> None:
         super().__init__()
         self.temperature, self.lam = temperature, lam
-        self.centers = nn.Parameter(class_vectors(num_classes, feature_dim))
+        # Started closer together, they stay there, and the features overshoot them to gain confidence.
+        self.centers = nn.Parameter(class_vectors(num_classes, feature_dim, radius=5))
 
     def terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         distances = squared_distances(features, self.centers)

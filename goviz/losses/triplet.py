@@ -8,7 +8,7 @@ class TripletLoss(PairLoss):
     rule pull, so a class stops tightening once it is clear of the rest."""
 
     title = "Triplet"
-    formula = r"L &= \overline{[d_{\text{same}}-d_{\text{other}}+<margin>]_+}"
+    formula = r"L &= \overline{[d_{\text{same}}-d_{\text{other}}+<margin>]_+} \\ &+ 0.1\,\|\bar x\|^2"
     citation = "Schroff, Kalenichenko and Philbin, CVPR 2015; from pytorch-metric-learning."
     knobs = {"margin": {"label": "Margin", "stops": (0.05, 0.1, 0.2, 0.5, 1, 2, 5), "help": "How much nearer."}}
 

@@ -1,18 +1,21 @@
 """Networks from images to features. Each is a body and one linear layer; the classifier belongs to the loss."""
 
+from importlib import import_module
+
 import torch
 from torch import Tensor, nn
 
-from goviz.networks.samplenet import samplenet
-
-BODIES = {"samplenet": samplenet}
+# Each name's module, which is imported only when needed: torchvision takes a second.
+MODULES = {"samplenet": "samplenet", "resnet20": "residual", "wrn28": "residual"}
+MODULES |= dict.fromkeys(("resnet50", "resnet101", "densenet-bc"), "borrowed")
 
 
 class Network(nn.Module):
     def __init__(self, name: str, image_shape: tuple[int, ...], feature_dim: int) -> None:
         super().__init__()
         height, width, channels = image_shape
-        self.body = BODIES[name](channels, min(height, width))
+        build = getattr(import_module(f"goviz.networks.{MODULES[name]}"), name.replace("-", "_"))
+        self.body = build(channels, min(height, width))
         with torch.no_grad():
             body_width = self.body.eval()(torch.zeros(1, channels, height, width)).shape[1]
         self.project = nn.Linear(body_width, feature_dim)

@@ -21,7 +21,7 @@ from goviz import GovizError
 from goviz.paths import RECORDED, home
 from goviz.runs.files import numbered, read_json, reading, write_json
 from goviz.runs.frames import Frame
-from goviz.settings import Change, Settings
+from goviz.settings import OWN_LOOP, Change, Settings
 
 FORMAT = 1
 LONGEST_NAME = 100
@@ -86,6 +86,10 @@ class Run:
     def recorded(self) -> bool:
         return self.path.parent == RECORDED
 
+    @property
+    def from_own_loop(self) -> bool:
+        return self.first_settings.network == OWN_LOOP
+
     @cached_property
     def about(self) -> dict[str, Any]:
         about = read_json(self.path / "run.json")
@@ -131,6 +135,10 @@ class Run:
             if status.state == "running":
                 return replace(status, state="failed", message="The training process ended without warning.")
         return status
+
+    def has_ended(self) -> bool:
+        """Whether resuming it would add nothing."""
+        return self.status().state in ("finished", "diverged")
 
     def write_status(self, status: Status) -> None:
         write_json(self.path / "status.json", asdict(status), durable=status.state != "running")
@@ -215,6 +223,10 @@ class Run:
         if self.recorded:
             raise GovizError(f"{self.id} is a recorded run, which is read-only. Fork it to train on.")
 
+    def require_steerable(self) -> None:
+        if self.from_own_loop:
+            raise GovizError(f"Run {self.id} comes from a training loop of your own, and only that loop can train it.")
+
     @contextmanager
     def writer(self) -> Iterator[None]:
         self.require_writable()
@@ -239,6 +251,7 @@ class Run:
     def send(self, action: str, **values: object) -> None:
         """Leave a command for the writer: `tune` with new values, `resume`, `pause`, `step` or `stop`."""
         self.require_writable()
+        self.require_steerable()
         settings = self.settings()
         command = {"action": action, "values": {name: settings.checked(name, value) for name, value in values.items()}}
         (self.path / "commands").mkdir(exist_ok=True)  # git and some archivers drop empty folders

@@ -89,11 +89,12 @@ def replay(original: Run) -> Run:
     return Run.create(original.first_settings, original.changes(), origin=f"replay of {original.id}")
 
 
-def run_with(settings: Settings) -> Run | None:
-    """The stored run, never tuned, that has come furthest with exactly these settings."""
-    matching = []
+def runs_with(wanted: list[Settings]) -> list[Run | None]:
+    """For each, the stored run that has come furthest with exactly those settings, and was never tuned."""
+    untuned = []
     for run in Run.all_in(home()):
         with suppress(GovizError):
-            if run.first_settings == settings and not run.changes():
-                matching.append((run.stored_status().step, run))
-    return max(matching, key=lambda match: match[0])[1] if matching else None
+            if not run.changes():
+                untuned.append((run.stored_status().step, run.first_settings, run))
+    untuned.sort(key=lambda each: -each[0])
+    return [next((run for _, settings, run in untuned if settings == each), None) for each in wanted]

@@ -1,7 +1,9 @@
 """One validated, serialisable description of a run."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from goviz import GovizError
@@ -9,15 +11,24 @@ from goviz.settings.cards import Card, cards
 from goviz.settings.knobs import TRAINING_KNOBS, Knob
 
 _SHARED = {"seed": 0, "label_noise": 0, "feature_dim": 2, "batch_size": 128, "grad_cap": 2.5, "mirror": 0}
-_SHARED |= {"decay_every": 20, "decay_by": 0.5, "train_size": 0, "holdout": 0, "bf16": 1}
+_SHARED |= {"decay_every": 20, "decay_by": 0.5, "train_size": 0, "holdout": 0, "bf16": 1, "image_size": 0}
 RECIPES: dict[str, dict[str, float]] = {
     "fast": _SHARED | {"epochs": 6, "lr": 0.06, "grad_clip": 0, "weight_decay": 0.01, "shift": 1},
     "paper": _SHARED | {"epochs": 50, "lr": 0.1, "grad_clip": 1, "weight_decay": 5e-4, "shift": 0},
 }
-DATASETS: dict[str, dict[str, float]] = {"mnist": {}}  # with the defaults that each one changes
-NETWORKS = ("samplenet",)
+# With the defaults that each one changes. CIFAR's are the paper's augmentation.
+DATASETS: dict[str, dict[str, float]] = {
+    "mnist": {},
+    "fashion-mnist": {},
+    "cifar10": {"shift": 4, "mirror": 1},
+    "cifar100": {"shift": 4, "mirror": 1},
+    "imagenet": {"shift": 16, "mirror": 1, "image_size": 224},
+}
+NETWORKS = ("samplenet", "resnet20", "resnet50", "resnet101", "densenet-bc", "wrn28")
+OWN_LOOP = "own loop"  # the data set and the network of a run that `Recorder` wrote
 DEVICES = ("auto", "cpu", "cuda", "mps")
 NAMED_DEFAULTS = {"dataset": "mnist", "network": "samplenet", "loss": "go", "recipe": "fast", "device": "auto"}
+NAMED_DEFAULTS["data_dir"] = ""
 
 
 class Change(NamedTuple):
@@ -37,13 +48,20 @@ class Settings:
     device: str
     values: dict[str, Any]  # every number, by its knob's name
     own_card: Card | None = None  # for a loss that is not built in
+    data_dir: str = field(default="", compare=False)  # a copy of a published data set that the user already has
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], own_card: Card | None = None) -> "Settings":
         """Check flat names and values (numbers or their text), and fill in the defaults."""
         named = {name: str(given.get(name, default)) for name, default in NAMED_DEFAULTS.items()}
-        for name, valid in {"network": NETWORKS, "recipe": RECIPES, "device": DEVICES, "dataset": DATASETS}.items():
+        for name, valid in {"network": NETWORKS, "recipe": RECIPES, "device": DEVICES}.items():
             require_choice(name, named[name], valid)
+        for name in ("dataset", "data_dir"):
+            if named[name] not in (DATASETS if name == "dataset" else [""]):
+                if not (named[name] and os.path.exists(path := os.path.expanduser(named[name]))):  # noqa: PTH110, PTH111 - Path raises on odd text
+                    names = f"one of {', '.join(DATASETS)}, or " if name == "dataset" else ""
+                    raise GovizError(f"{name} must be {names}a folder that exists; not {named[name][:200]!r}.")
+                named[name] = str(Path(path).resolve())
         if own_card is None:
             require_choice("loss", named["loss"], cards())
         card = own_card or cards()[named["loss"]]

@@ -48,5 +48,8 @@ TRAINING_KNOBS = {
     "holdout": Knob(
         "Held out", (0, 10**8), "Measure on this many training images, and leave the test set unseen.", True
     ),
+    "image_size": Knob(
+        "Image size", (0, 512), "The side that a folder's images are scaled to. 0 is their own, up to 64.", True
+    ),
     "bf16": Knob("bfloat16", (0, 1), "1 uses bfloat16 where the hardware has it. 0 never does.", True),
 }

@@ -1,22 +1,29 @@
 """Images on the device. Order, augmentation and label noise follow from the seed and the epoch alone, so every
 entrant of a race sees the same batches, and a resumed run sees the ones it would have seen."""
 
+import os
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.utils.data import DataLoader
 
+from goviz import GovizError
 from goviz.datasets import Dataset, Split
+from goviz.datasets.decoding import ImageFiles
 from goviz.settings import Settings
 
 INFERENCE_PIXELS = 250 * 28 * 28  # per batch; small enough for the activations to stay in a CPU's cache
 
 
 class Batches:
-    def __init__(self, dataset: Dataset, settings: Settings, device: torch.device) -> None:
+    def __init__(self, dataset: Dataset, settings: Settings, device: torch.device, share: tuple[int, int]) -> None:
+        """`share` is this process's rank, and how many there are."""
+        self.rank, self.ranks = share
         self.dataset, self.settings, self.device = dataset, settings, device
         labels = dataset.train.labels.astype(np.int64)
         random = np.random.default_rng([settings["seed"], 0])
@@ -26,6 +33,10 @@ class Batches:
         labels[flipped] = (labels[flipped] + random.integers(1, classes, len(flipped))) % classes
         self.labels = {"train": labels, "test": self.dataset.test.labels.astype(np.int64)}
         self.size = min(settings["batch_size"], len(self.train_ids))
+        if self.size % self.ranks or self.size < 2 * self.ranks:
+            raise GovizError(
+                f"A batch of {self.size} cannot be split into {self.ranks} equal parts of two images or more."
+            )
         self.steps_per_epoch = len(self.train_ids) // self.size
         # Spread through the split, since a folder's images come sorted by class.
         pixels = dataset.train.images[np.linspace(0, len(labels) - 1, 256).astype(int)].astype(np.float32)
@@ -41,6 +52,7 @@ class Batches:
             order = random.permutation(self.train_ids)[: shape[0] * shape[1]].reshape(shape)
             offsets = random.integers(0, 2 * shift + 1, (2, *shape))
             mirrored = random.integers(0, self.settings["mirror"] + 1, shape)
+            order, offsets, mirrored = (each[..., self.rank :: self.ranks] for each in (order, offsets, mirrored))
             # (steps, 4, batch), sent to the device once an epoch
             plan = torch.from_numpy(np.stack([self.labels["train"][order], *offsets, mirrored], 1)).to(self.device)
             for images, (labels, *moves) in zip(
@@ -55,6 +67,8 @@ class Batches:
         return map(self._normalised, self._read(split, np.split(ids, range(size, len(ids), size))))
 
     def _read(self, split: str, id_batches: list[np.ndarray]) -> Iterator[Tensor]:
+        if isinstance(files := self.dataset.split(split).images, ImageFiles):
+            return _streamed(files, id_batches, self.device)
         images = _resident(self.dataset.split(split), self.device)
         ids = torch.from_numpy(np.concatenate(id_batches)).to(self.device)
         return (images.index_select(0, batch) for batch in ids.split(len(id_batches[0])))
@@ -76,4 +90,14 @@ class Batches:
 @lru_cache(maxsize=4)
 def _resident(split: Split, device: torch.device) -> Tensor:
     """One copy on the device, shared by the entrants of a race."""
-    return torch.from_numpy(split.images).to(device)
+    return torch.from_numpy(np.asarray(split.images)).to(device)
+
+
+def _streamed(files: ImageFiles, id_batches: list[np.ndarray], device: torch.device) -> Iterator[Tensor]:
+    """Decoded by other processes, two batches ahead each, so memory does not grow with the data set."""
+    workers = min(8, (os.cpu_count() or 1) - 1, len(id_batches) // 8)
+    source: Any = files
+    for images in DataLoader(
+        source, batch_size=None, sampler=id_batches, num_workers=workers, pin_memory=device.type == "cuda"
+    ):
+        yield images.to(device, non_blocking=True)

@@ -25,10 +25,10 @@ def save_checkpoint(run: Run, trainer: Trainer) -> None:
             run.checkpoint_path(step).unlink()
 
 
-def open_trainer(run: Run, dataset: Dataset) -> Trainer:
+def open_trainer(run: Run, dataset: Dataset, kind: type[Trainer]) -> Trainer:
     """At the run's last checkpoint, or at its beginning."""
     steps = run.checkpoint_steps()
-    trainer = Trainer(run.settings(max(steps, default=0) - 1), dataset)
+    trainer = kind(run.settings(max(steps, default=0) - 1), dataset)
     if steps:
         path = run.checkpoint_path(steps[-1])
         try:

@@ -10,24 +10,25 @@ from tqdm import tqdm
 
 from goviz.geometry.diagnosis import diagnosis_of
 from goviz.runs import Run
-from goviz.runs.lineage import run_with
+from goviz.runs.lineage import runs_with
 from goviz.settings import Settings
 from goviz.training.race import Race
+from goviz.training.trainer import Trainer
 
 
 def trained(settings: Settings) -> Run:
     """A run with these settings that has reached its end: a stored one if there is one, resumed if need be."""
-    run = run_with(settings) or Run.create(settings)
-    if run.status().state not in ("finished", "diverged"):
+    run = runs_with([settings])[0] or Run.create(settings)
+    if not run.has_ended():
         train_in_foreground([run])
     if run.status().state == "stopped":
         raise KeyboardInterrupt
     return run
 
 
-def train_in_foreground(runs: Sequence[Run]) -> None:
+def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = Trainer) -> None:
     import_module("sklearn.neighbors")  # now, so that it is not counted as training time
-    race = Race()
+    race = Race(kind)
     # Standard output is kept for the result, whatever a user's loss prints.
     with redirect_stdout(sys.stderr), race.stopping_on(signal.SIGINT, signal.SIGTERM):
         for run in runs:

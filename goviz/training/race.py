@@ -11,6 +11,7 @@ import torch
 from goviz import GovizError
 from goviz.runs import Run
 from goviz.training.session import Session
+from goviz.training.trainer import Trainer
 
 SECONDS_BETWEEN_COMMANDS = 0.03
 
@@ -18,7 +19,8 @@ SECONDS_BETWEEN_COMMANDS = 0.03
 class Race:
     """The entrant furthest behind always takes the next step, so they advance together on any number of cores."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: type[Trainer] = Trainer) -> None:
+        self.kind = kind
         self.sessions: dict[Run, Session] = {}
         self.failures: dict[Run, str] = {}
         self.stopping = threading.Event()
@@ -33,7 +35,7 @@ class Race:
         lock.enter_context(run.writer())
         self._locks[run] = lock
         with self._failing_alone(run):
-            self.sessions[run] = Session(run)
+            self.sessions[run] = Session(run, self.kind)
             self._next_look_at = 0.0
 
     def advance(self) -> None:
@@ -75,7 +77,7 @@ class Race:
 
 def explain(error: Exception) -> str:
     if isinstance(error, GovizError):
-        return str(error)
+        return str(error).rpartition("GovizError: ")[2].strip()  # a DataLoader or Ray puts its traceback first
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
         return "Training ran out of memory. Close other programs and resume, or use a smaller batch_size or network."
     if isinstance(error, OSError):

@@ -37,7 +37,7 @@ class Muon(Optimizer):
             velocity = state["velocity"].mul_(group["momentum"]).add_(gradients)
             updates = _orthogonalised(gradients.add_(velocity, alpha=group["momentum"])) * group["lr"]
             for weight, update in zip(filters, updates, strict=True):
-                # A batch norm follows, so the norm changes nothing but the effective learning rate.
+                # Batch norms undo a filter's scale, so its norm only sets the effective learning rate.
                 weight.mul_(len(weight) ** 0.5 / weight.norm())
                 last = weight.permute(0, 2, 3, 1)
                 last.sub_(update.reshape(last.shape))

@@ -6,19 +6,26 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from goviz.datasets import open_dataset
+from goviz.datasets.prepare import prepare
 from goviz.geometry.measures import measure
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 from goviz.runs.lineage import schedule_start, with_tuning
+from goviz.training.capture import EARLY, LIVE, WHOLE
 from goviz.training.checkpoints import open_trainer, save_checkpoint
 from goviz.training.device import describe_environment
+from goviz.training.progress import shown_on_the_page
 from goviz.training.recipes import learning_rate
-from goviz.training.trainer import EARLY, LIVE, WHOLE
+from goviz.training.trainer import Trainer
 
 EARLY_STEPS = (4, 8, 16, 32, 64, 128, 256)  # kept for replay, since most of the action is in the first epoch
 ROWS_PER_EPOCH = 10
 SECONDS_BETWEEN_FRAMES = 0.2
+
+
+def next_frame_time(started: float, entrants: int) -> float:
+    """However slow the network, live frames get at most a quarter of the time, shared among a race's entrants."""
+    return started + max(SECONDS_BETWEEN_FRAMES, 4 * entrants * (time.perf_counter() - started))
 
 
 class Session:
@@ -27,10 +34,14 @@ class Session:
     Whatever finds a number that is not finite raises FloatingPointError before it stores anything.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, kind: type[Trainer]) -> None:
+        self.kind = kind
         self.run, self.changes, self.over = run, run.changes(), False
         self.status, self.metrics = run.stored_status(), run.metrics()
-        self.dataset = open_dataset(run.first_settings.dataset, run.first_settings["holdout"])
+        with shown_on_the_page(run):
+            self.dataset = prepare(run.first_settings, self.status.images)
+        for folder in ("frames", "checkpoints", "commands"):  # git and some archivers drop empty folders
+            (run.path / folder).mkdir(exist_ok=True)
         self._return_to_checkpoint()
         self.steps_per_epoch = self.trainer.batches.steps_per_epoch
         self.sums: dict[str, Any] = defaultdict(float)
@@ -144,8 +155,7 @@ class Session:
         if self.run.is_watched():
             self.trainer.frame(LIVE).write(self.run.live_path, durable=False)
         self._write_status()
-        # However slow the network, frames get at most a quarter of the time, shared among the race's entrants.
-        self.next_frame_at = started + max(SECONDS_BETWEEN_FRAMES, 4 * self.entrants * (time.perf_counter() - started))
+        self.next_frame_at = next_frame_time(started, self.entrants)
 
     def _finish_epoch(self) -> None:
         frame = self.trainer.frame(WHOLE)
@@ -182,7 +192,7 @@ class Session:
 
     def _return_to_checkpoint(self) -> None:
         """Also drops what a killed or diverged worker wrote after it."""
-        self.trainer = open_trainer(self.run, self.dataset)
+        self.trainer = open_trainer(self.run, self.dataset, self.kind)
         self.applied = sum(change.step < self.step for change in self.changes)
         for step in self.run.frame_steps():
             if step > self.step:

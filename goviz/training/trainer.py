@@ -11,12 +11,9 @@ from goviz.networks import Network
 from goviz.runs.frames import Frame
 from goviz.settings import Settings
 from goviz.training.batches import Batches
-from goviz.training.capture import capture
+from goviz.training.capture import WHOLE, capture
 from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory
 from goviz.training.recipes import build_optimisers, set_learning_rate
-
-# How many test and training images a frame holds. None is all of them.
-LIVE, EARLY, WHOLE = (600, 200), (1000, 250), (None, 2000)
 
 
 class Model(nn.Module):
@@ -32,12 +29,12 @@ class Model(nn.Module):
 
 
 class Trainer:
-    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+    def __init__(self, settings: Settings, dataset: Dataset, share: tuple[int, int] = (0, 1)) -> None:
         keep_freed_memory()
         self.settings, self.step = settings, 0
         self.device = choose_device(settings.device)
         self.classes = len(dataset.class_names)
-        self.batches = Batches(dataset, settings, self.device)
+        self.batches = Batches(dataset, settings, self.device, share)
         self._upcoming = self.batches.training(0)
         torch.manual_seed(settings["seed"])
         # The network is made first, so that it starts the same under every loss.
@@ -45,14 +42,18 @@ class Trainer:
         bf16 = bool(settings["bf16"]) and has_fast_bf16(self.device)
         self.model = Model(network, build_loss(settings, self.classes), settings["grad_cap"], bf16)
         self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimisers = build_optimisers(self.model, settings)
+        self.optimisers, self._forward = build_optimisers(self.model, settings), self.wrapped(self.model)
+
+    def wrapped(self, model: nn.Module) -> nn.Module:
+        """The module that a training step calls."""
+        return model
 
     def train_step(self, learning_rate: float) -> dict[str, Tensor]:
         """The batch's loss terms and accuracy. They stay on the device, so nothing here waits for it."""
         images, labels = next(self._upcoming)
         # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
         torch.default_generator.manual_seed(hash((self.settings["seed"], self.step)) % 2**32)
-        features, terms = self.model(images, labels)
+        features, terms = self._forward(images, labels)
         sum(terms.values()).backward()
         if clip := self.settings["grad_clip"]:
             nn.utils.clip_grad_norm_(self.model.parameters(), clip)
@@ -99,6 +100,9 @@ class Trainer:
         return {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in state.items()}
 
     def restore(self, state: dict[str, Tensor], step: int) -> None:
+        self._load(state, step)
+
+    def _load(self, state: dict[str, Tensor], step: int) -> None:
         self.model.load_state_dict({name: tensor for name, tensor in state.items() if "/" not in name})
         self.optimisers = build_optimisers(self.model, self.settings)
         owners = {each: owner for owner in self.optimisers for group in owner.param_groups for each in group["params"]}
@@ -123,4 +127,5 @@ class Trainer:
             )
             loss.adopt(torch.tensor(means, dtype=torch.float32, device=self.device))
         self.model.loss = loss
-        self.restore(state | loss.state_dict(prefix="loss."), self.step)
+        self._load(state | loss.state_dict(prefix="loss."), self.step)
+        self._forward = self.wrapped(self.model)

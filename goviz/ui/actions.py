@@ -51,7 +51,7 @@ def continue_live(run: Run, **wanted: Any) -> None:
 
 def transport(runs: Sequence[Run]) -> None:
     """Pause, step, resume and stop, for all of these runs at once."""
-    states = {run: POOL.status(run).state for run in runs if not run.recorded}
+    states = {run: POOL.status(run).state for run in runs if not (run.recorded or run.from_own_loop)}
     active = [run for run, state in states.items() if state in ACTIVE]
     resting = [run for run, state in states.items() if state not in (*ACTIVE, "finished")]
     stoppable = active + [run for run in resting if states[run] == "paused"]
@@ -69,7 +69,7 @@ def transport(runs: Sequence[Run]) -> None:
 def troubles(runs: Sequence[Run]) -> None:
     for run in runs:
         status, prefix = POOL.status(run), f"{run.name}: " if len(runs) > 1 else ""
-        if status.message:
+        if status.state in ("failed", "diverged"):
             problem(prefix + status.message)
         elif diagnosis := _diagnosis(run, status.epochs_done):
             st.warning(plain(prefix + diagnosis))

@@ -5,12 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from goviz import GovizError
 from goviz.runs import Run
 from goviz.settings import NAMED_DEFAULTS, Settings, require_choice
 from goviz.settings.cards import cards
 from goviz.settings.knobs import TRAINING_KNOBS, Knob
-from goviz.ui.text import problem, problems_shown
+from goviz.ui.text import problems_shown
 
 VIEW_CHOICES = {
     "space": ("plane", "unrolled", "umap"),
@@ -57,17 +56,14 @@ def loss_knob_names() -> set[str]:
 
 def read_settings(base: Mapping[str, Any]) -> Settings:
     """`base` with the address's settings on top. Each one that is wrong is named, and left out."""
-    given = dict(base)
+    given: dict[str, Any] = {}
+    other_loss = st.query_params.get("loss") not in (None, base.get("loss", NAMED_DEFAULTS["loss"]))
     for name in (*NAMED_DEFAULTS, *TRAINING_KNOBS, *sorted(loss_knob_names())):
-        if name in st.query_params:
-            tried = given | {name: st.query_params[name]}
-            if name == "loss" and tried["loss"] != given.get("loss", NAMED_DEFAULTS["loss"]):
-                tried = {name: value for name, value in tried.items() if name not in loss_knob_names()}
-            try:
-                Settings.parse(tried)
-                given = tried
-            except GovizError as error:
-                problem(str(error))
+        inherited = None if other_loss and name in loss_knob_names() else base.get(name)
+        if (value := st.query_params.get(name, inherited)) is not None:
+            with problems_shown():
+                Settings.parse(given | {name: value})
+                given[name] = value
     return Settings.parse(given)
 
 

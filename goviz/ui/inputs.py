@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from goviz.datasets.archives import unpack
+from goviz.datasets.folders import list_classes
 from goviz.settings import DATASETS, DEVICES, NETWORKS, RECIPES, Settings
 from goviz.settings.cards import cards
 from goviz.settings.knobs import TRAINING_KNOBS, Knob
@@ -62,7 +65,10 @@ def training_settings(settings: Settings, left_out: tuple[str, ...] = ()) -> Non
         for column, (name, valid) in zip(st.columns(4), choices.items(), strict=True):
             value = getattr(settings, name)
             binding = bound(f"next-{name}", value, partial(address.put, name))
-            column.selectbox(name.capitalize(), dict.fromkeys([*valid, value]), **binding)
+            column.selectbox(
+                name.capitalize(), dict.fromkeys([*valid, value]), format_func=lambda text: Path(text).name, **binding
+            )
+        _own_images(settings)
         columns = st.columns(4)
         for place, name in enumerate(name for name in TRAINING_KNOBS if name not in left_out):
             # No bounds on the widget: `Knob.parse` has the one message that names the setting and its range.
@@ -74,6 +80,21 @@ def training_settings(settings: Settings, left_out: tuple[str, ...] = ()) -> Non
                 help=f"{knob.help} `{name}` is {knob.range}.",
                 **bound(f"next-{name}-number", kind(settings[name]), partial(address.put, name)),
             )
+
+
+def _own_images(settings: Settings) -> None:
+    def take_upload() -> None:
+        if upload := st.session_state["upload"]:
+            with problems_shown():
+                list_classes(folder := unpack(upload, upload.name))  # to name a fault now, rather than at Train
+                address.put("dataset", folder)
+
+    left, right = st.columns(2)
+    left.file_uploader("Your own images: a zip with one folder a class", "zip", key="upload", on_change=take_upload)
+    own = "" if settings.dataset in DATASETS else settings.dataset
+    right.text_input("Or their folder", **bound("next-folder", own, partial(address.put, "dataset")))
+    binding = bound("next-copy", settings.data_dir, partial(address.put, "data_dir"))
+    right.text_input("Your copy of a published data set", placeholder="Leave empty to download it", **binding)
 
 
 def class_picker(class_names: list[str]) -> None:

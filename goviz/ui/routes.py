@@ -9,9 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import streamlit
 from plotly.io.json import to_json_plotly
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from goviz import GovizError
@@ -20,15 +21,16 @@ from goviz.figures.overview import overviews
 from goviz.figures.scene import View, pack, scene_of
 from goviz.figures.thumbnails import images_of, png
 from goviz.lessons.sandbox import sandbox_panels
-from goviz.paths import PLOTLY_JS, STATIC
+from goviz.paths import APP, STATIC, plotly_js
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 from goviz.settings.cards import cards
 from goviz.ui.pool import POOL
 
-FILES = {path.name: path for path in [*STATIC.iterdir(), PLOTLY_JS]}
+FILES = {path.name: path for path in [*STATIC.iterdir(), plotly_js()]}
 # In every file's address, so that browsers may keep them for ever and still see an upgrade.
 STATIC_URL = f"/goviz/static/{max(path.stat().st_mtime_ns for path in FILES.values()):x}"
+LARGEST_KEPT_BYTES = 4_000_000  # of a frame that stays in memory
 UNCOMPRESSED = {"Content-Encoding": "identity"}  # on one machine, compressing takes longer than sending
 
 
@@ -36,6 +38,13 @@ def static(request: Request) -> Response:
     path = FILES[request.path_params["name"]]
     kind = {".js": "text/javascript", ".css": "text/css"}[path.suffix]
     return FileResponse(path, media_type=kind, headers=UNCOMPRESSED | {"Cache-Control": "max-age=31536000, immutable"})
+
+
+def page(_: Request) -> Response:
+    """Streamlit's own page, told where the server is. It would otherwise guess, with a 404 in the console each time."""
+    html = (Path(streamlit.__file__).parent / "static" / "index.html").read_text("utf-8")
+    hint = "<script>window.__streamlit = {BACKEND_BASE_URL: location.origin}</script>"
+    return HTMLResponse(html.replace("<head>", f"<head>{hint}", 1), headers={"Cache-Control": "no-cache"})
 
 
 def state(request: Request) -> Response:
@@ -50,7 +59,13 @@ def state(request: Request) -> Response:
 
 def scene(request: Request) -> Response:
     (run,) = _runs(request)
-    content = _packed_scene(run, _frame(run, request), _view(request))
+    frame, view = _frame(run, request), _view(request)
+    # A UMAP scene changes when its projection arrives.
+    content = (
+        _packed_scene(run, frame, view)
+        if _is_small(frame) and view.space != "umap"
+        else pack(scene_of(run, frame, view))
+    )
     return Response(content, media_type="application/octet-stream", headers=UNCOMPRESSED)
 
 
@@ -102,7 +117,12 @@ def _frame(run: Run, request: Request) -> Frame:
         with suppress(GovizError):
             return Frame.read(path)
         path = run.frame_path(run.frame_steps()[-1])
-    return _kept_frame(path, path.stat().st_mtime_ns)
+    stored = path.stat()
+    return _kept_frame(path, stored.st_mtime_ns) if stored.st_size < LARGEST_KEPT_BYTES else Frame.read(path)
+
+
+def _is_small(frame: Frame) -> bool:
+    return frame.test.features.nbytes < LARGEST_KEPT_BYTES
 
 
 @lru_cache(maxsize=64)
@@ -128,6 +148,7 @@ def _route(path: str, endpoint: Callable[[Request], Response]) -> Route:
 
 
 ROUTES = [
+    *(Route(f"/{path.stem}", page) for path in (APP / "pages").glob("*.py")),
     _route("/goviz/static/{version}/{name}", static),
     *(_route(f"/goviz/{endpoint.__name__}", endpoint) for endpoint in (state, scene, image, chart, sandbox)),
 ]

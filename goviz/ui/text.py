@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -28,9 +29,19 @@ def problems_shown() -> Iterator[None]:
         problem(str(error))
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], marked: Collection[tuple[int, int]] = ()) -> None:
+class Link(NamedTuple):
+    text: str
+    address: str
+
+
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[str | list[Link]]], marked: Collection[tuple[int, int]] = ()
+) -> None:
     def cell(row: int, column: int) -> str:
-        text = escape(rows[row][column])
+        if isinstance(content := rows[row][column], str):
+            text = escape(content)
+        else:
+            text = ", ".join(f'<a href="{escape(link.address)}">{escape(link.text)}</a>' for link in content)
         return f"<td><mark>{text}</mark></td>" if (row, column) in marked else f"<td>{text}</td>"
 
     head = "".join(f"<th>{escape(name)}</th>" for name in header)

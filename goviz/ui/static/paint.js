@@ -31,7 +31,7 @@ export function paintPoints(context, pixels, picture) {
         const at = y * width + x + stamp[k];
         const alpha = (strength * stamp[k + 1]) >> 8;
         const under = words[at] >>> 24;
-        const total = Math.min(front ? 255 : 90, alpha + ((under * (255 - alpha)) >> 8));
+        const total = Math.min(front ? 255 : selected.size ? 40 : 110, alpha + ((under * (255 - alpha)) >> 8));
         words[at] = (total << 24) | (alpha * 2 >= under ? color : words[at] & 0xffffff);
       }
     }

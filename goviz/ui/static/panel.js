@@ -80,7 +80,9 @@ export class Panel {
     const { scene, canvas, stage } = this;
     const small = width < 320;
     const titles = small ? ["", ""] : scene.titles;
-    const margin = { l: (small ? 26 : 40) + (titles[1] ? 20 : 0), r: 4, t: 2, b: (small ? 16 : 22) + (titles[0] ? 20 : 0) };
+    this.theme = theme(this.node);
+    const room = (ems, title) => Math.round(this.theme.size * (ems + (title ? 1.3 : 0)));
+    const margin = { l: room(small ? 1.9 : 2.7, titles[1]), r: 4, t: 2, b: room(small ? 1.15 : 1.5, titles[0]) };
     this.box = { width: width - margin.l - margin.r, height: height - margin.t - margin.b };
     this.ratio = Math.min(2, devicePixelRatio);
     const [across, down] = [this.box.width, this.box.height].map((length) => Math.round(length * this.ratio));
@@ -89,7 +91,6 @@ export class Panel {
       this.pixels = new ImageData(across, down);
     }
     canvas.style.cssText = `left:${margin.l}px;top:${margin.t}px;width:${this.box.width}px;height:${this.box.height}px`;
-    this.theme = theme(this.node);
     this.visible = Uint32Array.from(scene.ids.keys());
     if (stage.view.mistakes) this.visible = this.visible.filter((row) => this.shows(row));
     this.paint(performance.now());
@@ -144,7 +145,7 @@ export class Panel {
     paintShapes(context, scene.shapes.filter(onTop), picture);
     if (stage.view.term !== "off" && !scene.focus) paintArrows(context, scene.arrowed, scene.arrows, picture.side < 300 ? 1 : 1.6, picture);
     paintTags(context, this.tags, picture);
-    if (scene.focus) paintArrows(context, [scene.focus.row], scene.focus.arrows, 4, picture);
+    if (scene.focus?.arrows.length) paintArrows(context, [scene.focus.row], scene.focus.arrows, 4, picture);
     for (const id of [stage.hovered, stage.view.focus]) if (this.rows.has(id)) paintRing(context, this.rows.get(id), picture);
   }
 

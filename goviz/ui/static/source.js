@@ -37,7 +37,7 @@ export const serverSource = {
     scenes.delete(url);
     if (!frame.newest) scenes.set(url, scene);
     if (scenes.size > SCENES_KEPT) scenes.delete(scenes.keys().next().value);
-    scene.catch(() => scenes.delete(url));
+    scene.then(({ pending }) => pending && scenes.delete(url)).catch(() => scenes.delete(url));
     return scene;
   },
 };

@@ -110,7 +110,8 @@ export class Stage extends EventTarget {
     const horizon = at ?? Math.min(...this.overviews.filter(({ active }) => active).map(({ epoch }) => epoch));
     return this.overviews.map(({ frames, newest, active, epoch }) => {
       if (!newest) return null;
-      if (at === null && (active || epoch <= horizon)) return { newest };
+      const keepsUp = this.view.space !== "umap"; // UMAP takes seconds, so it shows the timeline's frames alone
+      if (at === null && keepsUp && (active || epoch <= horizon)) return { newest };
       return { step: (frames.findLast((frame) => frame.epoch <= horizon) ?? frames[0]).step };
     });
   }

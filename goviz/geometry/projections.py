@@ -1,0 +1,97 @@
+"""Features above two dimensions, flattened by PCA or UMAP.
+
+Each projection is cached in its run's folder, and turned to match the cached one nearest in step, so that the picture
+does not flip or spin between epochs.
+"""
+
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from goviz import GovizError
+from goviz.runs import Run
+from goviz.runs.files import reading, replacing
+from goviz.runs.frames import Frame
+
+UMAP_IDLE_SECONDS = 300
+_umap_lock = threading.Lock()
+_umap_job: Future[Any] | None = None
+
+
+def projection(run: Run, frame: Frame, method: str, split: str) -> np.ndarray | None:
+    """(N, 2) for one split; both are projected together. None while a UMAP is being computed: ask again."""
+    if (path := _cache_path(run, frame, method)).exists():
+        xy = _read(path)[1]
+    elif method == "umap":
+        _start_umap(run, frame)
+        return None
+    else:
+        xy = project(run, frame, method)
+    return xy[: len(frame.test.ids)] if split == "test" else xy[len(frame.test.ids) :]
+
+
+def project(run: Run, frame: Frame, method: str) -> np.ndarray:
+    from sklearn.decomposition import PCA  # slow to import, and 2-D runs never come here
+
+    features = np.concatenate([frame.test.features, frame.train.features])
+    ids = np.concatenate([frame.test.ids, -1 - frame.train.ids])
+    cached = list((run.path / "projections").glob(f"{method}-*.npz"))
+    nearest = min(cached, key=lambda path: abs(int(path.stem.split("-")[1]) - frame.step), default=None)
+    known_ids, known = _read(nearest) if nearest else (ids[:0], np.zeros((0, 2)))
+    _, rows, known_rows = np.intersect1d(ids, known_ids, return_indices=True)
+    xy = PCA(2, random_state=0).fit_transform(features) if method == "pca" else _umap(features, rows, known[known_rows])
+    xy = xy - xy.mean(0)
+    if len(rows):  # the rotation or reflection that fits best
+        left, _, right = np.linalg.svd(xy[rows].T @ known[known_rows])
+        xy = xy @ left @ right
+    if run.frame_path(frame.step).exists():  # a live frame is never asked for again
+        (path := _cache_path(run, frame, method)).parent.mkdir(exist_ok=True)
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, ids=ids, xy=xy.astype(np.float32))
+    return xy
+
+
+def _umap(features: np.ndarray, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Points start where they were last. No rotation could undo clusters that had swapped places."""
+    from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
+    from umap import UMAP
+
+    start = KNeighborsRegressor(1).fit(features[rows], known).predict(features) if len(rows) else "pca"
+    count = min(15, len(features) - 1)
+    # Exact neighbours take less time at these sizes than compiling UMAP's approximate search does.
+    distances, neighbours = NearestNeighbors(n_neighbors=count).fit(features).kneighbors(features)
+    mapper = UMAP(count, init=start, n_epochs=150, random_state=0, n_jobs=1, force_approximation_algorithm=True)
+    mapper.set_params(precomputed_knn=(neighbours, distances.astype(np.float32)), learning_rate=0.3 if len(rows) else 1)
+    return mapper.fit_transform(features)
+
+
+def _start_umap(run: Run, frame: Frame) -> None:
+    """One at a time, so that scrubbing queues nothing up, and in another process, since umap-learn imports torch."""
+    from loky import get_reusable_executor
+
+    global _umap_job
+    with _umap_lock:
+        if _umap_job and not _umap_job.done():
+            return
+        finished, _umap_job = _umap_job, None
+        if finished and finished.exception():
+            raise GovizError(f"UMAP failed: {finished.exception()}")
+        _umap_job = get_reusable_executor(1, timeout=UMAP_IDLE_SECONDS).submit(project, run, frame, "umap")
+
+
+def _cache_path(run: Run, frame: Frame, method: str) -> Path:
+    # A run that resumes from an earlier checkpoint may write another frame for the same step.
+    fingerprint = frame.test.features[0, :2].tobytes().hex()
+    return (
+        run.path
+        / "projections"
+        / f"{method}-{frame.step}-{len(frame.test.ids)}-{len(frame.train.ids)}-{fingerprint}.npz"
+    )
+
+
+def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    with reading(path), np.load(path) as stored:
+        return stored["ids"], stored["xy"]

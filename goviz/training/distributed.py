@@ -1,0 +1,79 @@
+"""One run over several processes: `torchrun --nproc-per-node 8 -m goviz train …`.
+
+Rank 0 runs the ordinary session, and tells the others every call that changes its trainer. Each rank takes its share
+of every batch, and DistributedDataParallel averages the gradients of the network and the loss alike.
+"""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+import torch
+from torch import Tensor, distributed, nn
+
+from goviz.datasets import Dataset
+from goviz.datasets.prepare import prepare
+from goviz.settings import Settings
+from goviz.training.trainer import Trainer
+
+
+class Replica(Trainer):
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+        super().__init__(settings, dataset, share=(distributed.get_rank(), distributed.get_world_size()))
+
+    def wrapped(self, model: nn.Module) -> nn.Module:
+        return nn.parallel.DistributedDataParallel(model)
+
+
+class Leader(Replica):
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+        _broadcast(("open", settings))
+        super().__init__(settings, dataset)
+
+    def train_step(self, learning_rate: float) -> dict[str, Tensor]:
+        _broadcast(("train_step", learning_rate))
+        return super().train_step(learning_rate)
+
+    def retune(self, settings: Settings) -> None:
+        _broadcast(("retune", settings))
+        super().retune(settings)
+
+    def restore(self, state: dict[str, Tensor], step: int) -> None:
+        _broadcast(("restore", state, step))
+        super().restore(state, step)
+
+
+@contextmanager
+def process_group() -> Iterator[None]:
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    # The others wait while rank 0 prepares a data set or measures an epoch, which can take long.
+    distributed.init_process_group(
+        "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo", timeout=timedelta(hours=6)
+    )
+    yield
+    if distributed.get_rank() == 0:  # not after an error: torchrun then ends the others
+        _broadcast(None)
+    distributed.destroy_process_group()
+
+
+def follow() -> Replica | None:
+    """What every rank but 0 does, until rank 0 is done."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # rank 0 gets Ctrl-C too, and ends the run in good order
+    replica = None
+    while message := _broadcast(None):
+        name, *arguments = message
+        if name == "open":
+            replica = Replica(arguments[0], prepare(arguments[0]))
+        else:
+            getattr(replica, name)(*arguments)
+    return replica
+
+
+def _broadcast(message: Any) -> Any:
+    box = [message]
+    distributed.broadcast_object_list(box, device=torch.device("cpu"))
+    return box[0]

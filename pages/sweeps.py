@@ -1,0 +1,40 @@
+"""The tables of finished and running sweeps."""
+
+from functools import partial
+
+import streamlit as st
+
+from goviz.geometry.comparison import measure_table
+from goviz.sweeps.results import read_results, stored_sweeps
+from goviz.ui import address, inputs
+from goviz.ui.text import Link, plain, problem, table
+
+folders = {folder.name: folder for folder in stored_sweeps()}
+if not folders:
+    st.subheader("Sweeps", anchor=False)
+    st.markdown(
+        "A sweep trains a grid of losses, settings and seeds. Start one in a terminal, and its table appears here."
+    )
+    st.code("goviz sweep table2 --set recipe=fast\ngoviz sweep my-grid.toml", language="bash")
+    st.page_link("pages/table2.py", label="See the first of those, already recorded")
+    st.stop()
+
+name = st.query_params.get("sweep", "")
+name = name if name in folders else next(iter(folders))
+st.selectbox("Sweep", folders, width=320, **inputs.bound("sweep", name, partial(address.put, "sweep")))
+results = read_results(folders[name])
+st.subheader(plain(results.title), anchor=False)
+header, rows, winners = measure_table(results.groups)
+links = [
+    [Link(f"seed {run.first_settings['seed']}", f"/?run={run.id}") for run in group.runs] for group in results.groups
+]
+table([*header, "Open"], [[*row, own] for row, own in zip(rows, links, strict=True)], winners)
+done = [run.id for group in results.groups for run in group.runs]
+st.caption(
+    f"{len(done)} of {results.cells} cells are finished. ± is the standard deviation over seeds, and a value is marked "
+    "only where it beats every other row outside the noise. "
+    f"The CSV and Markdown tables are in {plain(str(folders[name]))}."
+)
+st.page_link("pages/compare.py", label="Compare them side by side", query_params={"run": done[:80]}, disabled=not done)
+for failure in results.failures:
+    problem(failure)
