@@ -49,7 +49,8 @@ def train(arguments: argparse.Namespace) -> int:
 
         file, _, name = given["loss"].rpartition(":")
         given["loss"] = f"{Path(file).resolve()}:{name}"
-        own_card = describe(load_own_loss(given["loss"]))
+        with redirect_stdout(sys.stderr):
+            own_card = describe(load_own_loss(given["loss"]))
     settings = Settings.parse(given, own_card)
     from goviz.datasets.prepare import prepare
     from goviz.training.device import choose_device

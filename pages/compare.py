@@ -52,12 +52,7 @@ with panel:
     if not (chosen.recorded or chosen.from_own_loop):
         alike = next(group.runs for group in groups if chosen in group.runs)
         settings = chosen.wanted_settings()
-        inputs.sliders(
-            settings.live_knobs,
-            settings,
-            f"tune-{chosen.id}",
-            lambda name, value: [actions.tune(run, name, value) for run in alike],
-        )
+        inputs.sliders(settings.live_knobs, settings, f"tune-{chosen.id}", partial(actions.tune, alike))
     inputs.class_picker(chosen.status().class_names)
     with st.container(horizontal=True, gap="xsmall"):
         if (stored := st.popover("Stored runs", key="stored", on_change="rerun")).open:

@@ -4,10 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from goviz.figures.overview import ACTIVE
 from goviz.lessons.catalog import recorded
 from goviz.paths import home
-from goviz.runs import Run
+from goviz.runs import ACTIVE, Run
 from goviz.ui import actions, address, inputs
 from goviz.ui.pool import POOL
 from goviz.ui.stage import chart, stage
@@ -44,7 +43,7 @@ def slide(name: str, value: float) -> None:
     if tuning and run.recorded:
         actions.continue_live(run, **{name: value})
     elif tuning:
-        actions.tune(run, name, value)
+        actions.tune([run], name, value)
 
 
 with panel:

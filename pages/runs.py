@@ -4,9 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from goviz.figures.overview import ACTIVE
 from goviz.paths import home
-from goviz.runs import Run
+from goviz.runs import ACTIVE, Run
 from goviz.ui import actions, inputs
 from goviz.ui.listing import describe
 from goviz.ui.pool import POOL

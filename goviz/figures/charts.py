@@ -72,7 +72,7 @@ def measure_curves(runs: Sequence[Run], name: str) -> Figure:
     for place, group in enumerate(group_by_seed(runs)):
         histories = [[row[name] for row in run.metrics()["epochs"]] for run in group.runs]
         values = np.array(list(zip(*histories, strict=False)), float).reshape(-1, len(histories))  # (epochs, seeds)
-        trace = {"name": escape(group.name), "x": list(range(1, len(values) + 1)), "y": values.mean(1)}
+        trace = {"name": escape(group.name, quote=False), "x": list(range(1, len(values) + 1)), "y": values.mean(1)}
         trace |= {
             "mode": "lines+markers",
             "line": {"color": series_color(place), "dash": "dot" if place > 9 else "solid"},
@@ -104,11 +104,19 @@ def histograms(frame: Frame, names: list[str], view: View, quantity: str) -> Fig
         density = np.histogram(own, edges)[0] / (len(own) * (edges[1] - edges[0]))
         fitted = np.exp(-0.5 * ((smooth - mean) / deviation) ** 2) / (deviation * np.sqrt(2 * np.pi))
         height = 0.9 / max(density.max(), fitted.max(), 1e-30)
-        shared = {"mode": "lines", "hoverinfo": "text", "text": f"{escape(names[k])}: {mean:.3g} ± {deviation:.2g}"}
+        shared = {
+            "mode": "lines",
+            "hoverinfo": "text",
+            "text": f"{escape(names[k], quote=False)}: {mean:.3g} ± {deviation:.2g}",
+        }
         stairs = {"x": edges.repeat(2), "y": level + height * np.pad(density.repeat(2), 1), "fill": "toself"}
         traces.append(shared | stairs | {"line": {"width": 0}, "fillcolor": colors[k], "opacity": 0.5})
         traces.append(shared | {"x": smooth, "y": level + height * fitted, "line": {"color": colors[k], "width": 2}})
-    y = {"tickvals": list(range(len(picked))), "ticktext": [escape(names[k]) for k in picked], "zeroline": False}
+    y = {
+        "tickvals": list(range(len(picked))),
+        "ticktext": [escape(names[k][:16], quote=False) for k in picked],
+        "zeroline": False,
+    }
     return figure(f"{title}, with Gaussians fitted to the points in range", traces, axis(label), y, showlegend=False)
 
 
@@ -127,7 +135,12 @@ def confusion_matrix(frame: Frame, names: list[str], view: View) -> Figure:
         "showscale": False,
         "meta": picked,
     }
-    ticks = {"tickvals": places, "ticktext": [escape(names[k]) for k in picked], "showgrid": False, "zeroline": False}
+    ticks = {
+        "tickvals": places,
+        "ticktext": [escape(names[k][:16], quote=False) for k in picked],
+        "showgrid": False,
+        "zeroline": False,
+    }
     x, y = axis("predicted", **ticks), axis("label", autorange="reversed", **ticks)
     return figure("Confusion: click a cell to select its images", [trace], x, y)
 

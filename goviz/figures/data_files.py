@@ -34,7 +34,7 @@ def csv(runs: Sequence[Run]) -> bytes:
 
 def projector_files(runs: Sequence[Run]) -> dict[str, bytes]:
     """Vectors with no header, and metadata with one. The projector splits at tabs and knows no quoting."""
-    files = {}
+    files: dict[str, bytes] = {}
     for place, run in enumerate(runs):
         test, suffix = run.last_epoch_frame().test, f"_{place}" if len(runs) > 1 else ""
         names = [as_text(" ".join(name.split())) for name in run.status().class_names]

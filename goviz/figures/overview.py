@@ -9,9 +9,8 @@ import numpy as np
 from goviz.figures.charts import change_marks
 from goviz.figures.palette import RADIAL, TANGENTIAL
 from goviz.geometry.comparison import names_of
-from goviz.runs import Run, Status
+from goviz.runs import ACTIVE, Run, Status
 
-ACTIVE = ("running", "queued", "starting")
 DEFAULT_VIEW: dict[str, Any] = {
     "space": "plane",
     "split": "test",

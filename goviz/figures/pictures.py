@@ -105,8 +105,8 @@ def _draw(panel: Axes, scene: Scene, title: str, animated: bool = False) -> list
         at = np.array(tag["at"])
         at = (at * (1 + 0.11 * edge / max(np.hypot(*at), 1e-12))).clip(-0.93 * edge, 0.93 * edge)
         box = {"boxstyle": "round,pad=0.22", "facecolor": "white", "edgecolor": colors[tag["class"]], "linewidth": 1.2}
-        name = scene["names"][tag["class"]][:16]
-        panel.text(*at, name, ha="center", va="center", size=9, weight="bold", bbox=box, parse_math=False)
+        name = " ".join(scene["names"][tag["class"]].split())[:16]
+        panel.text(at[0], at[1], name, ha="center", va="center", size=9, weight="bold", bbox=box, parse_math=False)
     panel.set(
         xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal", xlabel=scene["titles"][0], ylabel=scene["titles"][1]
     )

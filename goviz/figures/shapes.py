@@ -86,7 +86,10 @@ def learned_shapes(marks: dict[str, np.ndarray], space: Plane, picked: list[int]
             if "radius" in marks and "sigma" in marks:
                 radius, sigma = marks["radius"][k], marks["sigma"][k]
                 arc = angle + np.linspace(-0.8, 0.8, 17) * np.pi / max(len(marks["radius"]), 4)
-                edges = [space.place_polar(arc, radius + sigma), space.place_polar(arc[::-1], max(radius - sigma, 0))]
+                edges = [
+                    space.place_polar(arc, radius + sigma),
+                    space.place_polar(arc[::-1], np.maximum(radius - sigma, 0)),
+                ]
                 shapes += [_shape("band", k, np.concatenate(edges)), _shape("line", k, space.place_polar(arc, radius))]
         if "centers" in marks:
             if "ellipses" in marks:

@@ -45,7 +45,7 @@ def names_of(runs: Sequence[Run]) -> list[str]:
 
 def group_by_seed(runs: Sequence[Run]) -> list[Group]:
     groups: dict[tuple[str, int], Group] = {}
-    seen = []
+    seen: list[tuple[str, int]] = []
     for run, name in zip(runs, names_of(runs), strict=True):
         stored = run.first_settings.to_json()
         seed = stored["values"].pop("seed")

@@ -1,5 +1,6 @@
 """Measures of a feature space. None uses the loss's own parameters, and none changes when the picture is scaled."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,9 @@ def measure(test: Points, train: Points) -> dict[str, float | None]:
 
     present, labels = np.unique(test.labels, return_inverse=True)
     features, classes = test.features.astype(np.float64), len(present)
-    neighbours = KNeighborsClassifier(min(NEIGHBOURS, len(train.ids))).fit(train.features, train.labels)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # it takes many small classes for a regression
+        neighbours = KNeighborsClassifier(min(NEIGHBOURS, len(train.ids))).fit(train.features, train.labels)
+        knn_accuracy = neighbours.score(test.features, test.labels)
     directions = unit(class_means(unit(features), labels, classes))
     cosines = (directions @ directions.T)[np.triu_indices(classes, 1)]
     own_means = class_means(features, labels, classes)[labels]
@@ -45,7 +48,7 @@ def measure(test: Points, train: Points) -> dict[str, float | None]:
     with np.errstate(all="ignore"):
         values = {
             "accuracy": test.accuracy,
-            "knn_accuracy": neighbours.score(test.features, test.labels),
+            "knn_accuracy": knn_accuracy,
             "angular_spread": np.sqrt(class_means(degrees_from_class(features, labels) ** 2, labels, classes)).mean(),
             "radial_spread": radial_spread(features, labels),
             "smallest_angle": np.degrees(np.arccos(cosines.max().clip(-1, 1))) if classes > 1 else np.nan,

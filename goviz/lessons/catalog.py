@@ -11,8 +11,10 @@ SEEDS = (0, 1, 2)
 PAPER_LOSSES = ("softmax", "center", "ring", "lgm", "gcpl", "sl", "go")
 SHOWCASE = ("softmax", "center", "arcface", "go")
 LAMBDAS = (0, 0.01, 0.1, 1)
-GRID = tuple({"alpha": alpha, "lam": lam} for lam in (0.1, 0.01) for alpha in (10, 20, 30, 40))
-GUARDED = {"recipe": "paper", "epochs": 2}
+GRID: tuple[dict[str, Any], ...] = tuple(
+    {"alpha": alpha, "lam": lam} for lam in (0.1, 0.01) for alpha in (10, 20, 30, 40)
+)
+GUARDED: dict[str, Any] = {"recipe": "paper", "epochs": 2}
 UNGUARDED = GUARDED | {"grad_cap": 0, "grad_clip": 0}
 
 # To stay small, only these keep their whole timeline. The rest keep their last frame.

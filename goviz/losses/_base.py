@@ -76,6 +76,11 @@ def class_vectors(num_classes: int, feature_dim: int, radius: float = 1.5) -> Te
     return radius * torch.stack([angles.cos(), angles.sin()], 1)
 
 
+def membership(labels: Tensor, num_classes: int) -> Tensor:
+    """(N, K) booleans. Unlike F.one_hot, this reads nothing back to check its input."""
+    return labels[:, None] == torch.arange(num_classes, device=labels.device)
+
+
 def squared_distances(features: Tensor, centers: Tensor) -> Tensor:
     """(N, K), without an (N, K, D) intermediate."""
     return features.square().sum(1, keepdim=True) - 2 * features @ centers.T + centers.square().sum(1)
@@ -84,6 +89,6 @@ def squared_distances(features: Tensor, centers: Tensor) -> Tensor:
 @torch.no_grad()
 def follow_class_means(centers: Tensor, features: Tensor, labels: Tensor, rate: float) -> None:
     """Move each center towards its class's mean in this batch."""
-    members = F.one_hot(labels, len(centers)).T.to(centers.dtype)  # (K, N)
+    members = membership(labels, len(centers)).T.to(centers.dtype)  # (K, N)
     counts = members.sum(1, keepdim=True)
     centers += rate * (members @ features - counts * centers) / (1 + counts)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from goviz.losses._base import Loss, class_vectors
+from goviz.losses._base import Loss, class_vectors, membership
 
 LOG_VARIANCE_FLOOR = math.log(0.1)
 
@@ -31,7 +31,7 @@ class LGMLoss(Loss):
 
     def terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
         distances, surprises = self._distances_and_surprises(features)
-        own = F.one_hot(labels, len(self.centers))
+        own = membership(labels, len(self.centers))
         return {
             "cross-entropy": F.cross_entropy(-surprises - self.margin * (own * distances), labels),
             "likelihood": self.lam * (own * surprises).sum(1).mean(),

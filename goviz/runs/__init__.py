@@ -24,13 +24,14 @@ from goviz.runs.frames import Frame
 from goviz.settings import OWN_LOOP, Change, Settings
 
 FORMAT = 1
+ACTIVE = ("queued", "starting", "running")
 LONGEST_NAME = 100
 WATCHED_FOR_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Status:
-    state: str = "new"  # new, running, paused, stopped, finished, diverged or failed; the app adds queued
+    state: str = "new"  # new, running, paused, stopped, finished, diverged or failed; the app adds queued, starting
     message: str = ""
     step: int = 0
     steps_per_epoch: int = 1

@@ -51,4 +51,5 @@ class Frame:
         with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             splits = {split: Points(*(stored[f"{split}.{field.name}"] for field in fields(Points))) for split in SPLITS}
             marks = {name.removeprefix("marks."): stored[name] for name in stored if name.startswith("marks.")}
-            return cls(**json.loads(stored["about"].item()), **splits, marks=marks)
+            about = json.loads(stored["about"].item())
+            return cls(about["step"], about["terms"], splits["test"], splits["train"], marks)

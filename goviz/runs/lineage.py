@@ -60,6 +60,8 @@ def fork(parent: Run, epoch: int, wanted: Mapping[str, Any]) -> Run:
         )
     status = parent.status()
     step = epoch * status.steps_per_epoch
+    if epoch >= parent.settings(step)["epochs"]:  # from the very end, there would be no future to play
+        wanted = {"epochs": epoch + EXTRA_EPOCHS, **wanted}
     changes = with_tuning(parent.first_settings, parent.changes(), step, status.steps_per_epoch, wanted)
     child = Run.create(parent.first_settings, changes, origin=f"forked from {parent.id} at epoch {epoch}")
     with child.writer():

@@ -76,7 +76,7 @@ class Settings:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Settings":
         # Not validated: a stored run must still open if a later release narrows a range.
-        return cls(**stored | {"own_card": stored["own_card"] and Card.from_json(stored["own_card"])})
+        return replace(cls(**stored), own_card=stored["own_card"] and Card.from_json(stored["own_card"]))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -6,7 +6,7 @@ and the web process free of torch.
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -44,7 +44,7 @@ class Card:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Card":
         knobs = {name: Knob(**spec | {"stops": tuple(spec["stops"])}) for name, spec in stored["knobs"].items()}
-        return cls(**stored | {"knobs": knobs})
+        return replace(cls(**stored), knobs=knobs)
 
     def formula_with(self, values: Mapping[str, float]) -> str:
         formula = self.formula
@@ -65,7 +65,8 @@ def cards() -> dict[str, Card]:
 
 
 def _read_card(node: ast.ClassDef) -> Card | None:
-    attributes, defaults = {}, {}
+    attributes: dict[str, Any] = {}
+    defaults = {}
     for statement in node.body:
         match statement:
             case ast.Assign(targets=[ast.Name(id="title" | "formula" | "citation" | "knobs" as name)]):

@@ -54,7 +54,7 @@ class Trainer:
         # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
         torch.default_generator.manual_seed(hash((self.settings["seed"], self.step)) % 2**32)
         features, terms = self._forward(images, labels)
-        sum(terms.values()).backward()
+        torch.stack(list(terms.values())).sum().backward()
         if clip := self.settings["grad_clip"]:
             nn.utils.clip_grad_norm_(self.model.parameters(), clip)
         set_learning_rate(self.optimisers, learning_rate)

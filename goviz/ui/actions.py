@@ -9,9 +9,8 @@ import streamlit as st
 
 from goviz import GovizError
 from goviz.figures.exports import FORMATS, export_bytes
-from goviz.figures.overview import ACTIVE
 from goviz.geometry.diagnosis import diagnosis_of
-from goviz.runs import Run, lineage
+from goviz.runs import ACTIVE, Run, lineage
 from goviz.settings import Change, Settings
 from goviz.ui import address, inputs
 from goviz.ui.pool import POOL, require_built_in
@@ -39,14 +38,13 @@ def start_runs(runs: list[Run], replacing: Sequence[Run]) -> None:
     address.open_runs(runs)
 
 
-def tune(run: Run, name: str, value: float) -> None:
-    POOL.tune(run, name, value)
+def tune(runs: Sequence[Run], name: str, value: float) -> None:
+    POOL.tune(runs, name, value)
     address.put("at", None)
 
 
 def continue_live(run: Run, **wanted: Any) -> None:
-    epoch = run.status().epochs_done
-    start_runs([lineage.fork(run, epoch, {"epochs": epoch + lineage.EXTRA_EPOCHS, **wanted})], [])
+    start_runs([lineage.fork(run, run.status().epochs_done, wanted)], [])
 
 
 def transport(runs: Sequence[Run]) -> None:
@@ -103,11 +101,11 @@ def fork_form(run: Run) -> None:
         if not settings.own_card:
             inputs.loss_chooser("fork-loss", settings.loss, choose_loss)
         inputs.sliders(settings.live_knobs, settings, "fork", wanted.__setitem__)
+        inputs.formula(settings, explained=False)
         if st.button("Play both futures", type="primary", width="stretch"):
             with problems_shown():
-                more = {"epochs": epoch + lineage.EXTRA_EPOCHS} if epoch >= settings["epochs"] else {}
                 require_built_in(run)
-                child = lineage.fork(run, epoch, wanted | more)
+                child = lineage.fork(run, epoch, wanted)
                 POOL.command([child], "resume")
                 st.switch_page("pages/compare.py", query_params={"run": [run.id, child.id]})
 

@@ -51,11 +51,12 @@ def loss_chooser(key: str, value: str, on_change: Callable[[str], object], **opt
     )
 
 
-def formula(settings: Settings) -> None:
+def formula(settings: Settings, explained: bool = True) -> None:
     card = settings.card
     if card.formula:
         st.latex(rf"\begin{{aligned}}{card.formula_with(settings.values)}\end{{aligned}}")
-    st.caption(f"{plain(card.explanation)} {f'*{plain(card.citation)}*' if card.citation else ''}")
+    if explained:
+        st.caption(f"{plain(card.explanation)} {f'*{plain(card.citation)}*' if card.citation else ''}")
 
 
 def training_settings(settings: Settings, left_out: tuple[str, ...] = ()) -> None:

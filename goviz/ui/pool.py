@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from subprocess import PIPE
 
 from goviz import GovizError
-from goviz.runs import Run, Status
+from goviz.runs import ACTIVE, Run, Status
 from goviz.settings.knobs import Knob
 
 IDLE_SECONDS = 1800  # an unused worker then exits and gives its memory back
@@ -65,17 +65,18 @@ class Pool:
                     with run.writer():
                         run.write_status(replace(run.stored_status(), state="stopped"))
 
-    def tune(self, run: Run, name: str, value: float) -> None:
+    def tune(self, runs: Sequence[Run], name: str, value: float) -> None:
         """A paused run redraws its forces and stays paused. Any other run at rest trains on."""
-        state = self.status(run).state
-        if state != "running":
-            require_built_in(run)
-        run.send("tune", **{name: value})
-        if state == "paused":
-            run.send("pause")
-        elif state not in ("running", "starting", "queued"):
-            run.send("resume")
-        self._submit([run])
+        for run in runs:
+            state = self.status(run).state
+            if state != "running":
+                require_built_in(run)
+            run.send("tune", **{name: value})
+            if state == "paused":
+                run.send("pause")
+            elif state not in ACTIVE:
+                run.send("resume")
+        self._submit(runs)
 
     def make_way_for(self, runs: Sequence[Run]) -> None:
         """Pause whatever is training, and put these queued runs first."""

@@ -11,7 +11,10 @@ export class Axes {
   constructor(events) {
     this.node = element("div.gv-axes");
     // The wheel scrolls the page. With Ctrl, or as a pinch, it zooms.
-    this.node.addEventListener("wheel", (event) => event.ctrlKey || event.stopPropagation(), { capture: true, passive: true });
+    this.node.addEventListener("wheel", (event) => event.ctrlKey || event.stopPropagation(), {
+      capture: true,
+      passive: true,
+    });
     this.redraw = oneAtATime(async () => {
       const Plotly = await loadPlotly();
       const wanted = JSON.stringify([this.layout, theme(this.node)]);
@@ -64,7 +67,9 @@ export class Axes {
     const zoomed = (change) => {
       const { xaxis, yaxis } = this.node.layout;
       const edges = [...xaxis.range, ...yaxis.range];
-      const changed = ["xaxis.range[0]", "xaxis.range[1]", "yaxis.range[0]", "yaxis.range[1]"].map((name) => change[name]);
+      const changed = ["xaxis.range[0]", "xaxis.range[1]", "yaxis.range[0]", "yaxis.range[1]"].map(
+        (name) => change[name],
+      );
       if (changed.some(Number.isFinite)) onZoom(changed.map((edge, place) => edge ?? edges[place]));
     };
     this.node.on("plotly_relayout", zoomed);

@@ -11,12 +11,15 @@ const currentStage = () => [...widgets.values()].findLast((widget) => widget ins
 function create(component) {
   const { data, parentElement } = component;
   if (data.widget === "chart") return new Chart(parentElement, currentStage);
-  if (data.widget === "sandbox") return new Sandbox(parentElement, (moved) => widgets.get(parentElement).component.setTriggerValue("moved", moved));
+  if (data.widget === "sandbox")
+    return new Sandbox(parentElement, (moved) => widgets.get(parentElement).component.setTriggerValue("moved", moved));
   const stage = new Stage(parentElement, serverSource, data, {
     onView: (view) => stage.component.setTriggerValue("view", { ...view }),
     onMilestone: () => stage.component.setTriggerValue("milestone", true),
   });
-  stage.addEventListener("change", () => widgets.forEach((widget) => widget instanceof Chart && widget.redraw()));
+  stage.addEventListener("change", () => {
+    for (const widget of widgets.values()) if (widget instanceof Chart) widget.redraw();
+  });
   return stage;
 }
 

@@ -15,7 +15,12 @@ export function setText(node, text) {
 
 export function theme(node) {
   const style = getComputedStyle(node);
-  return { ink: style.color, paper: style.getPropertyValue("--paper"), font: style.fontFamily, size: parseFloat(style.fontSize) };
+  return {
+    ink: style.color,
+    paper: style.getPropertyValue("--paper"),
+    font: style.fontFamily,
+    size: parseFloat(style.fontSize),
+  };
 }
 
 /** Runs `job` one at a time. Calls that come while it is busy are merged into one more run. */
@@ -45,7 +50,10 @@ let plotly;
 export function loadPlotly() {
   plotly ??= new Promise((resolve) => {
     if (window.Plotly) return resolve(window.Plotly);
-    const script = element("script", { src: new URL("plotly.min.js", import.meta.url), onload: () => resolve(window.Plotly) });
+    const script = element("script", {
+      src: new URL("plotly.min.js", import.meta.url),
+      onload: () => resolve(window.Plotly),
+    });
     document.head.append(script);
   });
   return plotly;

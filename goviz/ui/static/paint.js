@@ -44,7 +44,13 @@ export function paintShapes(context, shapes, { scene, toX, toY, ink, paper }) {
     context.beginPath();
     if (style === "center") {
       const [x, y] = [toX(path[0]), toY(path[1])];
-      for (const [right, down] of [[0, -7], [7, 0], [0, 7], [-7, 0]]) context.lineTo(x + right, y + down);
+      for (const [right, down] of [
+        [0, -7],
+        [7, 0],
+        [0, 7],
+        [-7, 0],
+      ])
+        context.lineTo(x + right, y + down);
       context.closePath();
       Object.assign(context, { globalAlpha: 1, lineWidth: 2, strokeStyle: ink, fillStyle: paper });
       context.fill();
@@ -81,7 +87,15 @@ export function paintArrows(context, rows, arrows, width, { xy, toX, toY, side, 
     context.beginPath();
     rows.forEach((row, place) => {
       const at = 4 * place + 2 * part;
-      if (shows(row)) traceArrow(context, toX(xy[2 * row]), toY(xy[2 * row + 1]), arrows[at] * side, -arrows[at + 1] * side, 3.5 * width);
+      if (shows(row))
+        traceArrow(
+          context,
+          toX(xy[2 * row]),
+          toY(xy[2 * row + 1]),
+          arrows[at] * side,
+          -arrows[at + 1] * side,
+          3.5 * width,
+        );
     });
     if (width > 2) {
       Object.assign(context, { strokeStyle: paper, lineWidth: width + 3 });
@@ -102,7 +116,10 @@ export function paintTags(context, tags, { scene, toX, toY, box, side, ink, pape
     const outwards = scene.equal ? Math.atan2(-at[1], at[0]) : -Math.PI / 2;
     const gap = side * 0.022;
     // A tag stays whole for as long as its cluster is in view.
-    const place = (anchor, offset, half, length) => (anchor < 0 || anchor > length ? anchor + offset : Math.max(half + 2, Math.min(length - half - 2, anchor + offset)));
+    const place = (anchor, offset, half, length) =>
+      anchor < 0 || anchor > length
+        ? anchor + offset
+        : Math.max(half + 2, Math.min(length - half - 2, anchor + offset));
     const x = place(toX(at[0]), Math.cos(outwards) * (gap + halfWidth), halfWidth, box.width);
     const y = place(toY(at[1]), Math.sin(outwards) * (gap + height * 0.68), height * 0.68, box.height);
     context.beginPath();

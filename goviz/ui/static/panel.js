@@ -15,10 +15,18 @@ export class Panel {
     this.caption = element("span.gv-caption");
     this.canvas = element("canvas", { role: "img" });
     this.note = element("div.gv-note");
-    this.axes = new Axes({ onZoom: (range) => stage.zoom(this, range), onLasso: (xs, ys) => stage.select(this.inside(xs, ys)) });
+    this.axes = new Axes({
+      onZoom: (range) => stage.zoom(this, range),
+      onLasso: (xs, ys) => stage.select(this.inside(xs, ys)),
+    });
     this.plot = element("div.gv-plot", {}, this.canvas, this.axes.node, this.note);
-    this.node = element("figure.gv-panel", {}, element("figcaption", {}, this.title, this.badge, this.caption), this.plot);
-    Object.assign(this.node.dataset, { testid: "stage", run });
+    this.node = element(
+      "figure.gv-panel",
+      {},
+      element("figcaption", {}, this.title, this.badge, this.caption),
+      this.plot,
+    );
+    Object.assign(this.node.dataset, { testid: "stage" });
     this.context = this.canvas.getContext("2d", { willReadFrequently: true }); // keeps the canvas off the GPU
 
     this.plot.onpointermove = (event) => stage.hover(event.buttons ? null : this.nearest(event), this, event);
@@ -42,7 +50,10 @@ export class Panel {
     this.title.title = this.canvas.ariaLabel = `Features under ${overview.name}`;
     setText(this.badge, alone || !["finished", "running"].includes(overview.state) ? overview.state : "");
     this.badge.dataset.state = this.node.dataset.state = overview.state;
-    setText(this.note, overview.newest ? "" : overview.active ? "Waiting for the first picture…" : "This run has no picture yet.");
+    setText(
+      this.note,
+      overview.newest ? "" : overview.active ? "Waiting for the first picture…" : "This run has no picture yet.",
+    );
   }
 
   /** `range` is what the axes must hold: [left, right, bottom, top]. */
@@ -57,9 +68,16 @@ export class Panel {
           if (was !== undefined) [from[2 * row], from[2 * row + 1]] = [this.xy[2 * was], this.xy[2 * was + 1]];
         });
       this.rows = new Map();
-      scene.ids.forEach((id, row) => this.rows.set(id, row));
+      for (let row = 0; row < scene.ids.length; row++) this.rows.set(scene.ids[row], row);
       this.from = { xy: from, range: comparable ? this.range : range, tags: comparable ? this.tags : [] };
-      Object.assign(this, { scene, split: this.stage.view.split, xy: from.slice(), began: performance.now(), milliseconds, share: 0 });
+      Object.assign(this, {
+        scene,
+        split: this.stage.view.split,
+        xy: from.slice(),
+        began: performance.now(),
+        milliseconds,
+        share: 0,
+      });
     }
     // Axes that followed every frame would never stand still.
     const slack = comparable && this.stage.following && this.target[3] / range[3];
@@ -68,7 +86,8 @@ export class Panel {
   }
 
   clear() {
-    Object.assign(this, { scene: null, picture: null, rows: null, key: null });
+    this.node.dataset.run = this.run;
+    Object.assign(this, { scene: null, picture: null, rows: null });
     this.context.clearRect(0, 0, this.canvas.width, this.canvas.height);
     setText(this.caption, "");
     delete this.node.dataset.step;
@@ -97,7 +116,12 @@ export class Panel {
     const range = this.fitted(stage.zoomOf(this) ?? this.target);
     this.axes.show({ width, height, margin, range, titles, equal: scene.equal, tool: stage.tool });
     setText(this.caption, [width < 640 ? scene.accuracy : scene.caption, scene.scale].join(" · "));
-    Object.assign(this.node.dataset, { step: scene.step, points: this.visible.length, range: range.map((edge) => edge.toPrecision(5)) });
+    Object.assign(this.node.dataset, {
+      run: this.run,
+      step: scene.step,
+      points: this.visible.length,
+      range: range.map((edge) => edge.toPrecision(5)),
+    });
     stage.animate();
   }
 
@@ -109,20 +133,25 @@ export class Panel {
   fitted([left, right, bottom, top]) {
     if (!this.scene.equal) return [left, right, bottom, top];
     const unit = Math.max((right - left) / this.box.width, (top - bottom) / this.box.height);
-    const [x, y, across, up] = [left + right, bottom + top, unit * this.box.width, unit * this.box.height].map((sum) => sum / 2);
+    const [x, y, across, up] = [left + right, bottom + top, unit * this.box.width, unit * this.box.height].map(
+      (sum) => sum / 2,
+    );
     return [x - across, x + across, y - up, y + up];
   }
 
   paint(now) {
     if (!this.pixels) return;
     const { scene, stage, context, xy, from } = this;
-    const share = (this.share = this.milliseconds ? Math.min(1, Math.max(0, now - this.began) / this.milliseconds) : 1);
+    const share = Math.min(1, Math.max(0, now - this.began) / this.milliseconds);
     for (let k = 0; k < xy.length; k++) xy[k] = from.xy[k] + (scene.xy[k] - from.xy[k]) * share;
     this.range = mix(from.range, this.target, share);
-    this.tags = scene.tags.map((tag) => ({ ...tag, at: mix(from.tags.find((was) => was.class === tag.class)?.at ?? tag.at, tag.at, share) }));
+    this.tags = scene.tags.map((tag) => ({
+      ...tag,
+      at: mix(from.tags.find((was) => was.class === tag.class)?.at ?? tag.at, tag.at, share),
+    }));
     const [left, right, bottom, top] = this.fitted(stage.zoomOf(this) ?? this.range);
     const [perX, perY] = [this.box.width / (right - left), this.box.height / (top - bottom)];
-    const picture = (this.picture = {
+    const picture = {
       ...this.theme,
       scene,
       xy,
@@ -135,18 +164,25 @@ export class Panel {
       shows: (row) => this.shows(row),
       selected: stage.selected,
       forceColors: stage.options.forceColors,
-    });
+    };
+    Object.assign(this, { share, picture });
     paintPoints(context, this.pixels, picture);
     context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     const onTop = (shape) => shape.style === "center" || shape.style === "ring";
     context.globalCompositeOperation = "destination-over";
-    paintShapes(context, [...scene.shapes.filter((shape) => !onTop(shape)), ...(stage.view.regions ? scene.regions : [])], picture);
+    paintShapes(
+      context,
+      [...scene.shapes.filter((shape) => !onTop(shape)), ...(stage.view.regions ? scene.regions : [])],
+      picture,
+    );
     context.globalCompositeOperation = "source-over";
     paintShapes(context, scene.shapes.filter(onTop), picture);
-    if (stage.view.term !== "off" && !scene.focus) paintArrows(context, scene.arrowed, scene.arrows, picture.side < 300 ? 1 : 1.6, picture);
+    if (stage.view.term !== "off" && !scene.focus)
+      paintArrows(context, scene.arrowed, scene.arrows, picture.side < 300 ? 1 : 1.6, picture);
     paintTags(context, this.tags, picture);
     if (scene.focus?.arrows.length) paintArrows(context, [scene.focus.row], scene.focus.arrows, 4, picture);
-    for (const id of [stage.hovered, stage.view.focus]) if (this.rows.has(id)) paintRing(context, this.rows.get(id), picture);
+    for (const id of [stage.hovered, stage.view.focus])
+      if (this.rows.has(id)) paintRing(context, this.rows.get(id), picture);
   }
 
   /** The id of the point under the pointer, or null. */
@@ -165,8 +201,9 @@ export class Panel {
   inside(xs, ys) {
     const { toX, toY, xy } = this.picture;
     const lasso = new Path2D();
-    xs.forEach((x, place) => lasso.lineTo(toX(x), toY(ys[place])));
-    const within = (row) => this.context.isPointInPath(lasso, toX(xy[2 * row]) * this.ratio, toY(xy[2 * row + 1]) * this.ratio);
+    for (const [place, x] of xs.entries()) lasso.lineTo(toX(x), toY(ys[place]));
+    const within = (row) =>
+      this.context.isPointInPath(lasso, toX(xy[2 * row]) * this.ratio, toY(xy[2 * row + 1]) * this.ratio);
     return Array.from(this.visible.filter(within), (row) => this.scene.ids[row]);
   }
 

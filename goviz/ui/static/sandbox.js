@@ -34,14 +34,18 @@ export class Sandbox {
     this.redraw = oneAtATime(async () => {
       const { x, w, alpha, lam, descend } = this.state;
       const { panels } = await (await get(address("sandbox", { x, w, alpha, lam, descend }))).json();
-      panels.forEach((panel, place) => this.draw((this.panels[place] ??= this.addPanel()), panel, x, w));
+      for (const [place, panel] of panels.entries()) {
+        this.panels[place] ??= this.addPanel();
+        this.draw(this.panels[place], panel, x, w);
+      }
     });
   }
 
   configure(options) {
     this.options = options;
     const { x, w, alpha, lam } = options;
-    if (alpha !== this.state?.alpha || lam !== this.state.lam) this.update({ x, w, descend: 0, ...this.state, alpha, lam });
+    if (alpha !== this.state?.alpha || lam !== this.state.lam)
+      this.update({ x, w, descend: 0, ...this.state, alpha, lam });
   }
 
   update(change) {
@@ -59,9 +63,22 @@ export class Sandbox {
     const drawing = shape("g", {});
     const svg = shape("svg", { viewBox: `${-edge} ${-edge} ${2 * edge} ${2 * edge}` }, drawing);
     const handles = {};
-    for (const [name, label] of [["w", "The class weight w"], ["x", "The feature x"]]) {
-      const attributes = { class: `gv-handle gv-${name}`, tabindex: 0, role: "button", "aria-label": `${label}: drag it, or use the arrow keys` };
-      const handle = (handles[name] = shape("g", attributes, shape("circle", { r: 0.16 }), shape("text", { transform: "scale(0.015)", y: 4 }, name)));
+    for (const [name, label] of [
+      ["w", "The class weight w"],
+      ["x", "The feature x"],
+    ]) {
+      const attributes = {
+        class: `gv-handle gv-${name}`,
+        tabindex: 0,
+        role: "button",
+        "aria-label": `${label}: drag it, or use the arrow keys`,
+      };
+      const handle = shape(
+        "g",
+        attributes,
+        shape("circle", { r: 0.16 }),
+        shape("text", { transform: "scale(0.015)", y: 4 }, name),
+      );
       handle.onpointerdown = (event) => handle.setPointerCapture(event.pointerId);
       handle.onpointermove = (event) => {
         const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
@@ -70,13 +87,18 @@ export class Sandbox {
       handle.onkeydown = (event) => {
         if (!KEYS[event.key]) return;
         event.preventDefault();
-        this.move(name, this.state[name].map((part, axis) => part + 0.1 * KEYS[event.key][axis]));
+        this.move(
+          name,
+          this.state[name].map((part, axis) => part + 0.1 * KEYS[event.key][axis]),
+        );
       };
       handle.onpointerup = handle.onkeyup = () => this.onMoved({ x: this.state.x, w: this.state.w });
-      svg.append(handle);
+      handles[name] = svg.appendChild(handle);
     }
     const title = element("b");
-    const numbers = Object.fromEntries(["tangential", "radial"].map((name) => [name, element("b", { style: `color:${forceColors[name]}` })]));
+    const numbers = Object.fromEntries(
+      ["tangential", "radial"].map((name) => [name, element("b", { style: `color:${forceColors[name]}` })]),
+    );
     this.row.append(element("figure", {}, title, svg, element("figcaption", {}, ...Object.values(numbers))));
     return { title, drawing, handles, numbers };
   }

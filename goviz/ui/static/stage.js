@@ -15,7 +15,16 @@ export class Stage extends EventTarget {
   /** `page` has onView(view), to keep it in the address, and onMilestone(), to redraw the widgets. */
   constructor(parent, source, options, page = {}) {
     super();
-    Object.assign(this, { source, options, page, view: { ...options.view }, panels: [], overviews: [], tool: "zoom", hovered: null });
+    Object.assign(this, {
+      source,
+      options,
+      page,
+      view: { ...options.view },
+      panels: [],
+      overviews: [],
+      tool: "zoom",
+      hovered: null,
+    });
     this.toolbar = new Toolbar(this);
     this.timeline = new Timeline({
       onSeek: (epoch) => this.seek(epoch),
@@ -34,8 +43,17 @@ export class Stage extends EventTarget {
     this.legend = element("span.gv-legend", {}, "−∂loss/∂x", key("tangential"), key("radial"));
     const footer = element("div.gv-footer", {}, this.progress, this.facts, element("span.gv-gap"), this.legend);
     const middle = element("div.gv-middle", {}, this.grid, this.drawer);
-    this.node = element("div.gv-stage", {}, this.toolbar.node, this.problem, middle, this.timeline.node, footer, this.tooltip);
-    this.node.onkeydown = (event) => event.key === "Escape" && this.clear();
+    this.node = element(
+      "div.gv-stage",
+      {},
+      this.toolbar.node,
+      this.problem,
+      middle,
+      this.timeline.node,
+      footer,
+      this.tooltip,
+    );
+    this.node.addEventListener("keydown", (event) => event.key === "Escape" && this.clear());
     parent.append(this.node);
 
     this.refresh = oneAtATime(() => this.load().catch((error) => setText(this.problem, error.message)));
@@ -47,7 +65,7 @@ export class Stage extends EventTarget {
 
   /** Called again whenever the page is redrawn. Only a change of runs starts afresh. */
   configure(options) {
-    this.options = options;
+    Object.assign(this, { options, redrawAsked: false });
     this.node.style.height = options.height;
     this.node.classList.toggle("gv-bare", Boolean(options.bare));
     this.view.classes = options.view.classes;
@@ -59,10 +77,15 @@ export class Stage extends EventTarget {
       // Panels are reused, so that a slider over stored runs glides from one to the next.
       for (const panel of this.panels.splice(options.runs.length)) panel.remove();
       this.panels = options.runs.map((run, place) => this.panels[place] ?? new Panel(this, run));
-      this.panels.forEach((panel, place) => (panel.run = panel.node.dataset.run = options.runs[place]));
+      for (const [place, panel] of this.panels.entries()) panel.run = options.runs[place];
       this.grid.append(...this.panels.map(({ node }) => node).filter((node) => !node.isConnected));
       const { zooms = {}, selected = [] } = JSON.parse(sessionStorage.getItem(`goviz ${options.runs}`)) ?? {};
-      Object.assign(this, { zooms, selected: new Set(selected), overviews: [], milestones: null, autoplay: options.autoplay });
+      Object.assign(this, {
+        zooms,
+        selected: new Set(selected),
+        overviews: [],
+        autoplay: options.autoplay,
+      });
       this.view = { ...options.view };
       this.arrange();
     }
@@ -89,17 +112,25 @@ export class Stage extends EventTarget {
     const { runs } = this.options;
     const overviews = await this.source.state(runs);
     if (String(runs) !== String(this.options.runs)) return;
-    if (JSON.stringify(overviews) === JSON.stringify(this.overviews) && !this.problem.textContent && !this.pending) return;
+    if (!this.redrawAsked && String(overviews.map(({ milestone }) => milestone)) !== String(this.options.milestones)) {
+      this.redrawAsked = true;
+      this.page.onMilestone?.();
+    }
+    if (JSON.stringify(overviews) === JSON.stringify(this.overviews) && !this.problem.textContent && !this.pending)
+      return;
     this.overviews = overviews;
-    overviews.forEach((overview, place) => this.panels[place].describe({ ...overview, name: this.options.titles?.[place] ?? overview.name }, runs.length === 1));
-    const slowest = overviews.reduce((least, next) => (next.active > least.active || (next.active && next.progress < least.progress) ? next : least));
+    for (const [place, overview] of overviews.entries())
+      this.panels[place].describe(
+        { ...overview, name: this.options.titles?.[place] ?? overview.name },
+        runs.length === 1,
+      );
+    const slowest = overviews.reduce((least, next) =>
+      next.active > least.active || (next.active && next.progress < least.progress) ? next : least,
+    );
     this.progress.value = slowest.progress;
     this.progress.hidden = slowest.progress >= 1;
     setText(this.facts, slowest.facts);
     this.timeline.setRuns(overviews);
-    const milestones = JSON.stringify(overviews.map(({ milestone }) => milestone));
-    if (milestones !== (this.milestones ?? JSON.stringify(this.options.milestones))) this.page.onMilestone?.();
-    this.milestones = milestones;
     if (this.autoplay && this.view.at === null) this.replay();
     else this.refresh();
     this.autoplay = false;
@@ -122,7 +153,7 @@ export class Stage extends EventTarget {
       const panel = this.panels[place];
       const request = [panel.run, frame, { space, split, term, focus, classes }];
       const key = JSON.stringify(request);
-      if (key === panel.key && !panel.scene.pending) return panel.scene;
+      if (key === panel.scene?.key && !panel.scene.pending) return panel.scene;
       return frame && this.source.scene(...request).then((scene) => Object.assign(scene, { key }));
     });
   }
@@ -133,17 +164,28 @@ export class Stage extends EventTarget {
     if (String(overviews.map(({ id }) => id)) !== String(this.options.runs)) return;
     setText(this.problem, "");
     const ranges = scenes.filter(Boolean).map(({ range }) => range);
-    const shared = [Math.min, Math.max, Math.min, Math.max].map((extreme, edge) => extreme(...ranges.map((range) => range[edge])));
-    const glide = this.following ? GLIDE_MS.live * Math.min(4, this.panels.length) : GLIDE_MS[this.scrubbed ? "scrub" : "replay"];
+    const shared = [Math.min, Math.max, Math.min, Math.max].map((extreme, edge) =>
+      extreme(...ranges.map((range) => range[edge])),
+    );
+    const glide = this.following
+      ? GLIDE_MS.live * Math.min(4, this.panels.length)
+      : GLIDE_MS[this.scrubbed ? "scrub" : "replay"];
     const changed = scenes.some((scene, place) => scene && scene !== this.panels[place].scene);
-    scenes.forEach((scene, place) => {
-      const panel = this.panels[place];
-      if (!scene) return panel.clear();
-      if (scene !== panel.scene || this.view.shared || this.wasShared) panel.show(scene, this.view.shared ? shared : scene.range, glide);
-      panel.key = scene.key;
+    for (const [place, panel] of this.panels.entries()) {
+      const scene = scenes[place];
+      if (!scene) panel.clear();
+      else if (scene !== panel.scene || this.view.shared || this.wasShared)
+        panel.show(scene, this.view.shared ? shared : scene.range, glide);
+    }
+    Object.assign(this, {
+      scrubbed: false,
+      wasShared: this.view.shared,
+      pending: scenes.some((scene) => scene?.pending),
     });
-    Object.assign(this, { scrubbed: false, wasShared: this.view.shared, pending: scenes.some((scene) => scene?.pending) });
-    this.timeline.showPosition(this.view.at, scenes.filter(Boolean).reduce((a, b) => (b.epoch > a.epoch ? b : a), scenes.find(Boolean)));
+    this.timeline.showPosition(
+      this.view.at,
+      scenes.filter(Boolean).reduce((a, b) => (b.epoch > a.epoch ? b : a), scenes.find(Boolean)),
+    );
     this.toolbar.update();
     this.legend.hidden = this.view.term === "off" || !scenes.some((scene) => scene?.arrows.length);
     if (changed) this.showDetails();
@@ -158,7 +200,8 @@ export class Stage extends EventTarget {
   }
 
   async replay() {
-    const token = (this.replaying = {});
+    const token = {}; // so that a held replay stays held when another begins
+    this.replaying = token;
     this.timeline.showPlaying(true);
     let index = this.view.at === null ? 0 : this.timeline.stops.findLastIndex((stop) => stop <= this.view.at) + 1;
     while (this.replaying === token && this.node.isConnected) {
@@ -224,7 +267,10 @@ export class Stage extends EventTarget {
 
   /** So that a refresh of the tab keeps the zoom and the selection. */
   remember() {
-    sessionStorage.setItem(`goviz ${this.options.runs}`, JSON.stringify({ zooms: this.zooms, selected: [...this.selected] }));
+    sessionStorage.setItem(
+      `goviz ${this.options.runs}`,
+      JSON.stringify({ zooms: this.zooms, selected: [...this.selected] }),
+    );
     this.restyle();
   }
 
@@ -269,8 +315,11 @@ export class Stage extends EventTarget {
   /** As many columns as make the panels' pictures largest. */
   arrange() {
     const count = this.panels.length;
-    const side = (columns) => Math.min(this.grid.clientWidth / columns, this.grid.clientHeight / Math.ceil(count / columns) - 20);
-    const columns = this.panels.map((_, place) => place + 1).reduce((best, next) => (side(next) > side(best) ? next : best), 1);
+    const side = (columns) =>
+      Math.min(this.grid.clientWidth / columns, this.grid.clientHeight / Math.ceil(count / columns) - 20);
+    const columns = this.panels
+      .map((_, place) => place + 1)
+      .reduce((best, next) => (side(next) > side(best) ? next : best), 1);
     this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
   }
 

@@ -11,7 +11,13 @@ export class Timeline {
     this.slider.oninput = () => onSeek(this.epochAt(this.slider.valueAsNumber));
     this.marks = element("div.gv-marks");
     this.label = element("span.gv-when");
-    this.node = element("div.gv-timeline", {}, this.play, element("div.gv-track", {}, this.marks, this.slider), this.label);
+    this.node = element(
+      "div.gv-timeline",
+      {},
+      this.play,
+      element("div.gv-track", {}, this.marks, this.slider),
+      this.label,
+    );
     this.showPlaying(false);
   }
 
@@ -28,7 +34,9 @@ export class Timeline {
     const epochs = overviews.flatMap(({ frames }) => frames.map(({ epoch }) => epoch));
     this.stops = [...new Set([...epochs, Math.max(...overviews.map(({ epoch }) => epoch))])].sort((a, b) => a - b);
     this.slider.max = this.stops.length - 1;
-    const changes = overviews.flatMap(({ name, marks }) => marks.map(({ epoch, text }) => [this.shareAt(epoch), overviews.length > 1 ? `${name}: ${text}` : text]));
+    const changes = overviews.flatMap(({ name, marks }) =>
+      marks.map(({ epoch, text }) => [this.shareAt(epoch), overviews.length > 1 ? `${name}: ${text}` : text]),
+    );
     const every = Math.ceil(this.stops.at(-1) / 12);
     const ticks = this.stops.filter((epoch) => epoch % every === 0).map((epoch) => [this.shareAt(epoch), epoch]);
     const wanted = JSON.stringify([changes, ticks]);
@@ -36,19 +44,26 @@ export class Timeline {
     this.drawn = wanted;
     this.marks.replaceChildren(
       ...ticks.map(([left, epoch]) => element("span.gv-tick", { style: `left:${left}%` }, epoch)),
-      ...changes.map(([left, text]) => element("span.gv-change", { style: `left:${left}%`, title: text, ariaLabel: text, role: "img" })),
+      ...changes.map(([left, text]) =>
+        element("span.gv-change", { style: `left:${left}%`, title: text, ariaLabel: text, role: "img" }),
+      ),
     );
   }
 
   /** In percent. The stops are evenly spaced, which stretches the busy start of training. */
   shareAt(epoch) {
-    const index = Math.max(0, this.stops.findLastIndex((stop) => stop <= epoch));
+    const index = Math.max(
+      0,
+      this.stops.findLastIndex((stop) => stop <= epoch),
+    );
     const [here, next] = [this.stops[index], this.stops[index + 1] ?? Infinity];
     return ((100 * (index + (epoch - here) / (next - here))) / Math.max(1, this.stops.length - 1)).toFixed(1);
   }
 
   showPosition(epoch, scene) {
     this.slider.value = epoch === null ? this.slider.max : this.stops.findLastIndex((stop) => stop <= epoch);
-    if (scene) setText(this.label, (this.slider.ariaValueText = `epoch ${+scene.epoch.toFixed(2)} · step ${scene.step}`));
+    if (!scene) return;
+    this.slider.ariaValueText = `epoch ${+scene.epoch.toFixed(2)} · step ${scene.step}`;
+    setText(this.label, this.slider.ariaValueText);
   }
 }

@@ -5,26 +5,56 @@ import { element } from "./dom.js";
 export class Toolbar {
   constructor(stage) {
     this.stage = stage;
-    const choice = (name, label) => element("select", { ariaLabel: label, title: label, onchange: (event) => stage.setView({ [name]: event.target.value }) });
+    const choice = (name, label) =>
+      element("select", {
+        ariaLabel: label,
+        title: label,
+        onchange: (event) => stage.setView({ [name]: event.target.value }),
+      });
     this.choices = { space: choice("space", "View"), split: choice("split", "Points"), term: choice("term", "Forces") };
     this.switches = {};
-    const labels = Object.entries({ regions: "Regions", mistakes: "Mistakes only", shared: "Shared axes" }).map(([name, label]) => {
-      this.switches[name] = element("input", { type: "checkbox", onchange: (event) => stage.setView({ [name]: event.target.checked }) });
-      return element("label", {}, this.switches[name], label);
+    const labels = Object.entries({ regions: "Regions", mistakes: "Mistakes only", shared: "Shared axes" }).map(
+      ([name, label]) => {
+        this.switches[name] = element("input", {
+          type: "checkbox",
+          onchange: (event) => stage.setView({ [name]: event.target.checked }),
+        });
+        return element("label", {}, this.switches[name], label);
+      },
+    );
+    const tool = element("select", {
+      ariaLabel: "Dragging",
+      title: "What dragging does",
+      onchange: () => stage.setTool(tool.value),
     });
-    const tool = element("select", { ariaLabel: "Dragging", title: "What dragging does", onchange: () => stage.setTool(tool.value) });
     offer(tool, { zoom: "Zoom", pan: "Pan", lasso: "Lasso" }, stage.tool);
     const button = (text, title, onclick) => element("button", { title, ariaLabel: title, onclick }, text);
-    const buttons = [button("+", "Zoom in", () => stage.zoomBy(0.7)), button("Fit", "Fit the picture", () => stage.zoomBy(null))];
-    this.node = element("div.gv-toolbar", {}, ...Object.values(this.choices), ...labels, element("span.gv-gap"), tool, ...buttons);
+    const buttons = [
+      button("+", "Zoom in", () => stage.zoomBy(0.7)),
+      button("Fit", "Fit the picture", () => stage.zoomBy(null)),
+    ];
+    this.node = element(
+      "div.gv-toolbar",
+      {},
+      ...Object.values(this.choices),
+      ...labels,
+      element("span.gv-gap"),
+      tool,
+      ...buttons,
+    );
   }
 
   update() {
     const { view, panels, options, overviews } = this.stage;
     const names = panels.length === 1 ? (panels[0].scene?.terms ?? []) : ["first", "second"];
-    const terms = names.length > 1 && !options.exported ? names.map((name, place) => [place, `Forces: ${name} term`]) : [];
+    const terms =
+      names.length > 1 && !options.exported ? names.map((name, place) => [place, `Forces: ${name} term`]) : [];
     const flat = overviews.every(({ dimensions }) => dimensions === 2);
-    offer(this.choices.space, flat ? { plane: "Plane", unrolled: "Unrolled" } : { plane: "PCA", umap: "UMAP", unrolled: "Angle and radius" }, view.space);
+    offer(
+      this.choices.space,
+      flat ? { plane: "Plane", unrolled: "Unrolled" } : { plane: "PCA", umap: "UMAP", unrolled: "Angle and radius" },
+      view.space,
+    );
     offer(this.choices.split, { test: "Test points", train: "Training points" }, view.split);
     offer(this.choices.term, new Map([["all", "Forces: all terms"], ...terms, ["off", "Forces: off"]]), view.term);
     for (const [name, input] of Object.entries(this.switches)) input.checked = view[name];
@@ -35,7 +65,8 @@ export class Toolbar {
 
 function offer(select, choices, value) {
   const entries = choices instanceof Map ? [...choices] : Object.entries(choices);
-  if (select.dataset.offered !== String(entries)) select.replaceChildren(...entries.map(([name, text]) => new Option(text, name)));
+  if (select.dataset.offered !== String(entries))
+    select.replaceChildren(...entries.map(([name, text]) => new Option(text, name)));
   select.dataset.offered = entries;
   if (select.value !== value) select.value = value;
 }

@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import settings as hypothesis_settings
+from PIL import Image
+
+from goviz.cli import main
+from goviz.datasets import open_dataset
+from goviz.runs import Run
+from goviz.settings import Settings
+from goviz.training.foreground import train_in_foreground
+
+hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+# Real training on real digits, cut down to eight steps an epoch.
+QUICK = {"train_size": 256, "holdout": 200, "batch_size": 32, "epochs": 2, "device": "cpu"}
+QUICK_FLAGS = [word for name, value in QUICK.items() for word in ("--set", f"{name}={value}")]
+HOSTILE = '=1+1 <img src=x onerror="window.hacked=1"> **b** $x$ <!--<script>'
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("GOVIZ_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+def new_run(changes=(), **given):
+    return Run.create(Settings.parse(QUICK | given), changes)
+
+
+def finished(run):
+    train_in_foreground([run])
+    assert run.status().state == "finished", run.status().message
+    return run
+
+
+def features(run):
+    return run.last_epoch_frame().test.features
+
+
+@pytest.fixture
+def goviz(capsys):
+    """Runs the command. Gives its exit code, its output (parsed, with --json) and its messages."""
+
+    def call(*words):
+        code = main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        return code, json.loads(out) if "--json" in words and out else out, err
+
+    return call
+
+
+def write_digits(root, names=("zero", "one", "two"), each=12):
+    """One folder of real digits a class."""
+    test = open_dataset("mnist", 0).test
+    for k, name in enumerate(names):
+        (root / name).mkdir(parents=True)
+        for row in np.flatnonzero(test.labels == k % 10)[k // 10 * each :][:each]:
+            Image.fromarray(test.images[row, ..., 0]).save(root / name / f"{row}.png")
+    return root

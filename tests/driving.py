@@ -1,0 +1,90 @@
+"""Start the app and a browser. The benchmarks use these too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from urllib.request import urlopen
+
+import psutil
+from playwright.sync_api import sync_playwright
+
+from goviz.paths import APP
+
+BROWSER = os.environ.get("GOVIZ_BROWSER") or next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(APP / "app.py"), "--server.port")
+STAGE = "[data-testid=stage][data-step]"
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return result
+
+
+@contextmanager
+def serving(home, command=STREAMLIT_RUN, cwd=None, **environment):
+    """The server's process, with its `url` and `home`. `command` ends in the flag that takes the port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    environment = os.environ | {"GOVIZ_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"} | environment
+    server = psutil.Popen([*command, str(port)], env=environment, cwd=cwd, stdout=subprocess.DEVNULL)
+    server.url, server.home = f"http://127.0.0.1:{port}", home
+
+    def answers():
+        assert server.poll() is None, "the app exited"
+        with suppress(OSError), urlopen(f"{server.url}/_stcore/health"):
+            return True
+
+    try:
+        wait_until(answers)
+        yield server
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            server.terminate()
+        server.wait(90)
+
+
+def workers(server):
+    found = []
+    for child in server.children():
+        with suppress(psutil.Error):
+            found += [child] * ("goviz.training.worker" in child.cmdline())
+    return found
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@contextmanager
+def browsing():
+    with sync_playwright() as playwright:
+        # No name resolves, so nothing outside this machine can be reached.
+        flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=BROWSER, args=flags)
+
+
+def new_context(browser, **options):
+    return browser.new_context(viewport={"width": 1366, "height": 768}, **options)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def slider(page, label):
+    return page.get_by_test_id("stSlider").filter(has_text=label).get_by_role("slider")
+
+
+def shown_step(page):
+    return int(page.locator(STAGE).first.get_attribute("data-step"))

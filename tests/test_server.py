@@ -1,0 +1,64 @@
+"""The app as a process: installed, safe by default, and tidy when it stops."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tomllib
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+import pytest
+
+from goviz.paths import APP
+from goviz.ui.pool import Pool
+from tests.conftest import QUICK_FLAGS, new_run
+from tests.driving import is_gone, serving, wait_until, workers
+
+
+def test_settings_are_safe():
+    config = tomllib.loads((APP / ".streamlit" / "config.toml").read_text())
+    assert config["browser"]["gatherUsageStats"] is False and config["server"]["allowedHosts"] == [
+        "localhost",
+        "127.0.0.1",
+    ]
+
+
+@pytest.mark.parametrize(("source", "ending"), [("wheel", signal.SIGINT), ("git", signal.SIGKILL)])
+def test_installed_outside_the_checkout(tmp_path, home, source, ending):
+    pip, site = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "site"
+    offline = ["--no-deps", "--no-build-isolation", "--no-index"]
+    if source == "wheel":
+        subprocess.run([*pip, "wheel", *offline, "-w", tmp_path, APP], check=True)
+    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{APP.as_uri()}"
+    subprocess.run([*pip, "install", *offline, "--target", site, package], check=True)
+    command, options = (
+        [sys.executable, site / "bin" / "goviz"],
+        {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}},
+    )
+    trained = subprocess.run([*command, "train", *QUICK_FLAGS, "--json"], stdout=subprocess.PIPE, **options)
+    assert json.loads(trained.stdout)["status"] == "finished"
+    where = subprocess.check_output(
+        [sys.executable, "-c", "from goviz.paths import APP; print(APP)"], text=True, **options
+    )
+    assert where.strip() == str(site / "goviz" / "app")
+
+    with serving(home, [*command, "app", "--port"], tmp_path, PYTHONPATH=str(site)) as server:
+        assert json.load(urlopen(f"{server.url}/goviz/state?run=go"))[0]["state"] == "recorded"
+        assert {each.laddr.ip for each in server.net_connections() if each.status == "LISTEN"} == {"127.0.0.1"}
+        for path in ("/", "/goviz/state?run=go"):
+            with pytest.raises(HTTPError, match="400"):
+                urlopen(Request(server.url + path, headers={"Host": "elsewhere.example"}))
+        (worker,) = workers(server)
+        server.send_signal(ending)
+        wait_until(lambda: is_gone(worker))
+
+
+def test_closing_the_pool_checkpoints_and_ends_its_workers():
+    pool, run = Pool(), new_run(epochs=1000, train_size=3200)
+    pool.command([run], "resume")
+    wait_until(lambda: run.status().step > 0)
+    pool.close()
+    assert run.status().state == "stopped" and run.checkpoint_steps()[-1] == run.status().step > 0
+    assert not run.has_writer()

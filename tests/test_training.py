@@ -1,0 +1,219 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from goviz import GovizError
+from goviz.datasets import open_dataset
+from goviz.losses import GOLoss
+from goviz.networks import Network
+from goviz.runs import Run, lineage
+from goviz.settings import NETWORKS, Change, Settings
+from goviz.settings.cards import cards
+from goviz.training import trainer as trainer_module
+from goviz.training.race import Race
+from goviz.training.trainer import Trainer
+from tests.conftest import QUICK, features, finished, new_run
+
+
+def trainer_for(**given):
+    return Trainer(Settings.parse(QUICK | given), open_dataset("mnist", 200))
+
+
+def advance(run, until, then=None, **values):
+    """Train to a step, send a command, and go on to wherever that leads."""
+    race = Race()
+    race.enter(run)
+    while race.sessions[run].step < until:
+        race.advance()
+    run.send(then, **values)
+    race.sessions[run].advance(commanded=True, stop=False)
+    while race.sessions and not race.sessions[run].over:
+        race.advance()
+    if race.sessions:
+        race._leave(run)
+    return run
+
+
+def contents(run):
+    return {path: path.read_bytes() for path in run.path.rglob("*") if path.is_file()}
+
+
+def test_go_learns_digits():
+    run = finished(new_run(train_size=8000, holdout=1000, batch_size=64, epochs=1))
+    assert run.status().test_accuracy > 0.9
+
+
+@pytest.mark.parametrize("loss", cards())
+def test_every_loss_trains_moves_all_it_learns_and_resumes_exactly(loss):
+    whole = finished(new_run(loss=loss))
+    first, last = (load_file(whole.checkpoint_path(step)) for step in (0, 16))
+    assert [name for name in first if torch.equal(first[name], last[name])] == []
+    broken = advance(new_run(loss=loss), 5, "pause")
+    assert (broken.status().state, broken.status().step) == ("paused", 5)
+    assert np.array_equal(features(finished(broken)), features(whole))
+    assert whole.frame().marks.keys() > {"regions", "region_radii"}
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_every_network_takes_real_steps_under_go(network):
+    trainer = trainer_for(network=network, batch_size=8, feature_dim=16, recipe="paper" if "res" in network else "fast")
+    before = [each.clone() for each in trainer.model.network.parameters()]
+    assert all(torch.stack(list(trainer.train_step(0.01).values())).isfinite().all() for _ in range(2))
+    assert not any(map(torch.equal, before, trainer.model.network.parameters()))
+
+
+@pytest.mark.parametrize(
+    ("network", "count"),
+    [("resnet20", 269_722), ("densenet-bc", 769_162), ("resnet50", 23_520_842), ("wrn28", 36_479_194)],
+)
+def test_parameter_counts_with_a_ten_class_head(network, count):
+    assert sum(each.numel() for each in Network(network, (32, 32, 3), 10).parameters()) == count
+
+
+@pytest.mark.parametrize("shape", [(8, 8, 1), (19, 20, 3), (37, 37, 4), (100, 60, 3)])
+def test_samplenet_takes_any_image(shape):
+    network = Network("samplenet", shape, 3)
+    assert network(torch.zeros(2, shape[2], *shape[:2])).shape == (2, 3)
+    assert [layer.out_channels for layer in network.modules() if isinstance(layer, torch.nn.Conv2d)] == [32] * 5
+
+
+def test_the_bfloat16_path_trains_and_keeps_float32_features(monkeypatch):
+    monkeypatch.setattr(trainer_module, "has_fast_bf16", lambda _: True)
+    trainer = trainer_for(batch_size=8)
+    assert trainer.model.bf16 and not trainer_for(bf16=0).model.bf16
+    assert trainer.train_step(0.01)["tangential"].isfinite()
+    assert trainer.features("test", np.arange(4)).dtype == torch.float32
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+@pytest.mark.parametrize("loss", ["go", "softmax", "center", "ring", "lgm", "gcpl", "sl", "gce", "lsoftmax"])
+def test_a_step_reads_nothing_back(loss, recipe):
+    seen = set()
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            seen.add(operation.overloadpacket.__name__)
+            return operation(*args, **kwargs or {})
+
+    trainer = trainer_for(loss=loss, recipe=recipe, mirror=1, shift=2)
+    with Watch():
+        trainer.train_step(0.01)
+    assert "convolution_backward" in seen and not seen & {
+        "_local_scalar_dense",
+        "item",
+        "nonzero",
+        "masked_select",
+        "equal",
+    }
+
+
+def test_entrants_get_the_same_network_batches_and_digits_and_advance_together():
+    noisy = {"label_noise": 0.4, "shift": 2, "mirror": 1}
+    go, triplet = trainer_for(**noisy), trainer_for(loss="triplet", **noisy)
+    assert all(map(torch.equal, go.model.network.parameters(), triplet.model.network.parameters()))
+    assert all(map(torch.equal, next(go.batches.training(11)), next(triplet.batches.training(11))))
+    runs, race = [new_run(loss=loss) for loss in ("go", "arcface", "go")], Race()
+    for run in runs:
+        race.enter(run)
+    while race.sessions:
+        steps = [session.step for session in race.sessions.values()]
+        assert max(steps) - min(steps) <= 1
+        race.advance()
+    assert np.array_equal(runs[0].frame(4).train.ids, runs[1].frame(4).train.ids)
+    assert np.array_equal(features(runs[2]), features(finished(new_run())))
+
+
+def test_label_noise_flips_that_share_of_the_training_labels_alone():
+    batches = trainer_for(label_noise=0.4).batches
+    assert (batches.labels["train"] != batches.dataset.train.labels).mean() == pytest.approx(0.4)
+    assert np.array_equal(batches.labels["test"], batches.dataset.test.labels)
+
+
+def test_augmentation_pads_crops_and_mirrors():
+    image = torch.arange(1, 19, dtype=torch.uint8).view(1, 3, 3, 2)
+    down, right, mirrored = torch.tensor([[0], [1], [1]])
+    moved = trainer_for(shift=1, mirror=1).batches._augmented(image, down, right, mirrored)
+    assert moved[0, ..., 0].tolist() == [[0, 0, 0], [5, 3, 1], [11, 9, 7]]
+
+
+def test_stored_forces_are_the_losss_own_gradient():
+    run = finished(new_run())
+    test, loss = run.frame().test, GOLoss(10, 2)
+    loss.load_state_dict({name: load_file(run.checkpoint_path(16))[f"loss.{name}"] for name in ("weight", "log_sigma")})
+    x = torch.tensor(test.features[7:8], requires_grad=True)
+    force = -torch.autograd.grad(loss(x, torch.tensor([int(test.labels[7])])), x)[0][0].numpy()
+    outwards = test.features[7] / np.linalg.norm(test.features[7])
+    expected = [[0, force @ [-outwards[1], outwards[0]]], [force @ outwards, 0]]
+    assert np.allclose(test.forces[:, 7], expected, rtol=2e-3, atol=1e-4)
+
+
+def test_tuning_is_stored_with_its_step_and_replays_exactly():
+    tuned = advance(new_run(), 5, "tune", lam=1, lr=0.02)
+    assert tuned.changes() == [Change(5, "lam", 1), Change(5, "lr", 0.02)]
+    assert not np.array_equal(features(tuned), features(finished(new_run())))
+    assert np.array_equal(features(finished(lineage.replay(tuned))), features(tuned))
+
+
+def test_a_slider_on_a_finished_run_trains_on():
+    run = finished(new_run())
+    before = features(run)
+    run.send("tune", lam=1)
+    assert finished(run).status().epochs_done == 5
+    assert np.abs(features(run) - before).mean() > 0.1 * np.abs(before).mean()
+
+
+def test_step_takes_exactly_one():
+    run = advance(advance(new_run(), 3, "pause"), 3, "step")
+    assert (run.status().state, run.status().step, run.frame().step) == ("paused", 4, 4)
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_an_unchanged_fork_equals_its_parent_and_leaves_it_alone(recipe):
+    parent = finished(new_run([Change(12, "alpha", 5)], recipe=recipe))
+    before = contents(parent)
+    for epoch in (0, 1):
+        assert np.array_equal(features(finished(lineage.fork(parent, epoch, {}))), features(parent))
+    assert contents(parent) == before
+
+
+@pytest.mark.parametrize("wanted", [{"lam": 1}, {"loss": "center", "lam": 0.3}, {"loss": "arcface"}])
+def test_a_changed_fork_shares_the_past_and_replays(wanted):
+    parent = finished(new_run([Change(12, "alpha", 5)]))
+    child = finished(lineage.fork(parent, 1, wanted))
+    assert np.array_equal(child.frame(8).test.features, parent.frame(8).test.features)
+    assert not np.array_equal(features(child), features(parent))
+    assert child.settings().loss == wanted.get("loss", "go")
+    assert np.array_equal(features(finished(lineage.replay(child))), features(child))
+
+
+def test_a_fork_names_the_epochs_that_it_can_start_from():
+    with pytest.raises(GovizError, match="epochs 0, 1, 2, not 7"):
+        lineage.fork(finished(new_run()), 7, {})
+
+
+def test_a_run_that_goes_non_finite_returns_to_its_last_good_state(monkeypatch):
+    real = Trainer.train_step
+
+    def poisoned(self, rate):
+        return real(self, float("inf") if self.step == 11 else rate)
+
+    monkeypatch.setattr(Trainer, "train_step", poisoned)
+    run = advance(new_run(), 10, "tune", lr=1)
+    status = Run.find(run.id).status()
+    assert (status.state, status.step, status.epochs_done) == ("diverged", 8, 1)
+    assert "last good state, step 8" in status.message and "lr = 1" in status.message
+    monkeypatch.setattr(Trainer, "train_step", real)
+    assert np.array_equal(features(finished(run)), features(finished(new_run())))
+
+
+@pytest.mark.parametrize("loss", cards())
+def test_sliders_thrown_between_their_ends_never_give_a_silent_nan(loss):
+    knobs, random = Settings.parse({"loss": loss}).live_knobs, np.random.default_rng(0)
+    changes = [
+        Change(step, name, knob.stops[-random.integers(2)]) for step in range(16) for name, knob in knobs.items()
+    ]
+    run = advance(new_run(changes, loss=loss), 0, "resume")
+    assert run.status().state in ("finished", "diverged"), run.status().message
+    assert all(np.isfinite(run.frame(step).test.features).all() for step in run.frame_steps())
