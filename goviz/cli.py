@@ -119,9 +119,11 @@ def _train(run: Run, as_json: bool) -> int:
 
     from goviz.training.distributed import Leader
     from goviz.training.foreground import train_in_foreground
-    from goviz.training.trainer import Trainer
+    from goviz.training.graphed import GraphedTrainer
 
-    train_in_foreground([run], Leader if distributed.is_available() and distributed.is_initialized() else Trainer)
+    train_in_foreground(
+        [run], Leader if distributed.is_available() and distributed.is_initialized() else GraphedTrainer
+    )
     summary = run.summary()
     print(json.dumps(summary) if as_json else _summary_line(summary))
     return {"finished": 0, "paused": 0, "stopped": 128 + signal.SIGINT}.get(summary["status"], 1)

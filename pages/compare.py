@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from goviz.geometry.comparison import group_by_seed, measure_table, names_of
+from goviz.figures.overview import titles_of
+from goviz.geometry.comparison import group_by_seed, measure_table
 from goviz.geometry.measures import MEASURES
 from goviz.lessons.catalog import SHOWCASE, recorded
 from goviz.paths import RECORDED, home
 from goviz.runs import Run
 from goviz.settings.knobs import Knob
 from goviz.ui import actions, address, entrants, inputs
+from goviz.ui.listing import describe
 from goviz.ui.stage import chart, stage
 from goviz.ui.text import problem, table
 
@@ -33,7 +36,13 @@ with panel, st.container(gap="xsmall"):
 
 groups = group_by_seed(runs)
 shown = (runs if len(groups) == 1 else [group.runs[0] for group in groups])[:MOST_PANELS]
-names = dict(zip(shown, names_of(shown), strict=True))
+
+
+def choose_panel(label: str, width: Any = "stretch") -> Run:
+    titles = [f"{number}. {title}" for number, title in enumerate(titles_of(shown), 1)]
+    key = f"{label} {[run.id for run in shown]}"  # so that the choice outlives a title, which tuning changes
+    return shown[st.selectbox(label, range(len(shown)), format_func=titles.__getitem__, key=key, width=width)]
+
 
 with panel:
     entrants.chooser(line_up)
@@ -48,20 +57,19 @@ with panel:
     st.segmented_control("Seeds", range(1, 6), required=True, help="Each entrant runs once for each seed.", **binding)
     if not all(run.recorded for run in runs):
         actions.transport(runs)
-    chosen = shown[st.selectbox("Panel", range(len(shown)), format_func=lambda k: f"{k + 1}. {names[shown[k]]}")]
+    chosen = choose_panel("Panel to tune or fork")
     if not (chosen.recorded or chosen.from_own_loop):
         alike = next(group.runs for group in groups if chosen in group.runs)
         settings = chosen.wanted_settings()
         inputs.sliders(settings.live_knobs, settings, f"tune-{chosen.id}", partial(actions.tune, alike))
     inputs.class_picker(chosen.status().class_names)
     with st.container(horizontal=True, gap="xsmall"):
-        if (stored := st.popover("Stored runs", key="stored", on_change="rerun")).open:
-            with stored, st.container(width=520):
-                labels = {
-                    run.id: f"{run.summary()['name']} ({run.id})" for run in Run.all_in(home()) + Run.all_in(RECORDED)
-                }
-                binding = inputs.bound("stored-runs", [run.id for run in runs], partial(address.put, "run"))
-                st.multiselect("Runs to compare", labels, format_func=labels.__getitem__, **binding)
+        with st.popover("Stored runs"), st.container(width=520):
+            labels = {
+                run.id: f"{describe(run)['Name']} ({run.id})" for run in Run.all_in(home()) + Run.all_in(RECORDED)
+            }
+            binding = inputs.bound("stored-runs", [run.id for run in runs], partial(address.put, "run"))
+            st.multiselect("Runs to compare", labels, format_func=labels.__getitem__, **binding)
         actions.fork_form(chosen)
         actions.export_menu(shown)
     if chosen.recorded:
@@ -81,7 +89,4 @@ with curves:
     measure = st.selectbox("Curve", MEASURES, format_func=lambda name: MEASURES[name].label, width=260)
     chart("measure", "24rem", kind=measure, runs=[run.id for run in runs])
 with matrix:
-    place = st.selectbox(
-        "Confusion of", range(len(shown)), format_func=lambda k: f"{k + 1}. {names[shown[k]]}", width=260
-    )
-    chart("confusion", "24rem", kind="confusion", runs=[shown[place].id])
+    chart("confusion", "24rem", kind="confusion", runs=[choose_panel("Confusion of", width=260).id])

@@ -7,6 +7,7 @@ import streamlit as st
 from goviz.lessons.catalog import recorded
 from goviz.paths import home
 from goviz.runs import ACTIVE, Run
+from goviz.settings import Change
 from goviz.ui import actions, address, inputs
 from goviz.ui.pool import POOL
 from goviz.ui.stage import chart, stage
@@ -23,9 +24,8 @@ with notices:
     run = opened or recorded("go")
     current = run.wanted_settings()
     # The next run repeats the open one, but for what the address says.
-    base = current.departures(with_loss=not current.own_card) | {"epochs": run.first_settings["epochs"]}
-    if "recipe" in st.query_params or not opened:
-        del base["epochs"]
+    as_begun = current.after([Change(0, "epochs", run.first_settings["epochs"])])
+    base = as_begun.departures(with_loss=not current.own_card)
     upcoming = address.read_settings(base if opened and not run.from_own_loop else {})
     same = (upcoming.loss, upcoming.recipe) == (current.loss, current.recipe)
     tuning = opened and (same or (current.own_card and "loss" not in st.query_params))
@@ -54,15 +54,15 @@ with panel:
         actions.button("Continue live", partial(actions.continue_live, run), width="stretch")
     else:
         actions.transport([run])
+    with st.container(horizontal=True, gap="xsmall"):
+        inputs.training_settings(upcoming, left_out=("lr",))
+        actions.fork_form(run)
+        actions.export_menu([run])
     shown = current if tuning else upcoming
     if not (tuning and run.from_own_loop):
         inputs.sliders(shown.live_knobs, shown, f"live-{shown.card.class_name}", slide)
     inputs.formula(shown)
     inputs.class_picker(POOL.status(run).class_names)
-    with st.container(horizontal=True, gap="xsmall"):
-        inputs.training_settings(upcoming, left_out=("lr",))
-        actions.fork_form(run)
-        actions.export_menu([run])
 
 with picture:
     stage([run])

@@ -99,7 +99,7 @@ def test_two_gloo_ranks_end_with_equal_weights(tmp_path, home):
         "real, seen = Trainer.train_step, []\n"
         "Trainer.train_step = lambda self, rate: (seen.append(self), real(self, rate))[1]\n"
         "code = main(sys.argv[1:])\n"
-        "state = dict(seen[-1].model.named_parameters()) | {'labels': next(seen[-1].batches.training(0))[1]}\n"
+        "state = dict(seen[-1].model.named_parameters()) | {'labels': next(seen[-1].batches.training(0))[1][0]}\n"
         f"torch.save(state, {str(tmp_path)!r} + '/' + os.environ['RANK'])\n"
         "sys.exit(code)\n"
     )

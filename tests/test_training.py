@@ -133,9 +133,9 @@ def test_label_noise_flips_that_share_of_the_training_labels_alone():
 
 def test_augmentation_pads_crops_and_mirrors():
     image = torch.arange(1, 19, dtype=torch.uint8).view(1, 3, 3, 2)
-    down, right, mirrored = torch.tensor([[0], [1], [1]])
-    moved = trainer_for(shift=1, mirror=1).batches._augmented(image, down, right, mirrored)
-    assert moved[0, ..., 0].tolist() == [[0, 0, 0], [5, 3, 1], [11, 9, 7]]
+    batches = trainer_for(shift=1, mirror=1).batches
+    moved = batches.augmented(image, torch.tensor([[7], [0], [1], [1]])) * batches.std + batches.mean
+    assert moved[0, 0].round().tolist() == [[0, 0, 0], [5, 3, 1], [11, 9, 7]]
 
 
 def test_stored_forces_are_the_losss_own_gradient():

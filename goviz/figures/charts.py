@@ -78,9 +78,16 @@ def measure_curves(runs: Sequence[Run], name: str) -> Figure:
             "line": {"color": series_color(place), "dash": "dot" if place > 9 else "solid"},
         }
         traces.append(trace | ({"error_y": {"array": values.std(1, ddof=1)}} if len(histories) > 1 else {}))
-    measure = MEASURES[name]
+    measure, longest = MEASURES[name], max(run.status().epochs_done for run in runs)
     legend = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
-    return figure(measure.label, traces, axis("epoch"), {"tickformat": measure.format}, showlegend=True, legend=legend)
+    return figure(
+        measure.label,
+        traces,
+        axis("epoch", dtick=max(1, longest // 8)),
+        {"tickformat": measure.format},
+        showlegend=True,
+        legend=legend,
+    )
 
 
 def histograms(frame: Frame, names: list[str], view: View, quantity: str) -> Figure:

@@ -5,6 +5,7 @@ does not flip or spin between epochs.
 """
 
 import threading
+import warnings
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -63,9 +64,18 @@ def _umap(features: np.ndarray, rows: np.ndarray, known: np.ndarray) -> np.ndarr
     count = min(15, len(features) - 1)
     # Exact neighbours take less time at these sizes than compiling UMAP's approximate search does.
     distances, neighbours = NearestNeighbors(n_neighbors=count).fit(features).kneighbors(features)
-    mapper = UMAP(count, init=start, n_epochs=150, random_state=0, n_jobs=1, force_approximation_algorithm=True)
+    mapper = UMAP(
+        count,
+        init=start,
+        n_epochs=150,
+        random_state=0,
+        n_jobs=1,
+        compatibility_layout=True,
+        force_approximation_algorithm=True,
+    )
     mapper.set_params(precomputed_knn=(neighbours, distances.astype(np.float32)), learning_rate=0.3 if len(rows) else 1)
-    return mapper.fit_transform(features)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it cannot place further points
+        return mapper.fit_transform(features)
 
 
 def _start_umap(run: Run, frame: Frame) -> None:

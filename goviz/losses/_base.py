@@ -18,6 +18,7 @@ class Loss(nn.Module):
     formula = ""
     citation = ""
     knobs: dict[str, dict[str, object]] = {}
+    capturable = True  # whether it never waits for the device, so that a CUDA graph can hold it
     couples_samples = False  # whether a sample's loss depends on the rest of its batch
 
     def forward(self, features: Tensor, labels: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ ANCHOR_WEIGHT = 0.1
 
 
 class Adapted(Loss):
+    capturable = False
     inner: nn.Module
 
     def inner_settings(self) -> dict[str, float]:

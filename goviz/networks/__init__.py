@@ -22,6 +22,6 @@ class Network(nn.Module):
         self.train()
 
     def forward(self, images: Tensor, bf16: bool = False) -> Tensor:
-        with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16):
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
             hidden = self.body(images)
         return self.project(hidden.float())  # bfloat16's 8 bits would show as a grid in the picture

@@ -24,6 +24,13 @@ DATASETS: dict[str, dict[str, float]] = {
     "cifar100": {"shift": 4, "mirror": 1},
     "imagenet": {"shift": 16, "mirror": 1, "image_size": 224},
 }
+# Harder or smaller data sets need `fast` to run longer than MNIST does. None stands for the user's own folder.
+FAST_BY_DATASET: dict[str | None, dict[str, float]] = {
+    "fashion-mnist": {"epochs": 20, "shift": 0, "mirror": 1},
+    "cifar10": {"epochs": 20},
+    "cifar100": {"epochs": 20},
+    None: {"epochs": 15, "shift": 2, "batch_size": 32},
+}
 NETWORKS = ("samplenet", "resnet20", "resnet50", "resnet101", "densenet-bc", "wrn28")
 OWN_LOOP = "own loop"  # the data set and the network of a run that `Recorder` wrote
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -128,7 +135,8 @@ class Settings:
 
 
 def _default_values(recipe: str, dataset: str, card: Card) -> dict[str, Any]:
-    return RECIPES[recipe] | DATASETS.get(dataset, {}) | card.defaults
+    longer = FAST_BY_DATASET.get(dataset if dataset in DATASETS else None, {}) if recipe == "fast" else {}
+    return RECIPES[recipe] | DATASETS.get(dataset, {}) | longer | card.defaults
 
 
 def require_choice(what: str, given: str, valid: Collection[str]) -> None:

@@ -15,8 +15,8 @@ from goviz.settings import Settings
 from goviz.sweeps import Sweep
 from goviz.sweeps.results import write_results
 from goviz.training.foreground import trained
+from goviz.training.graphed import WARM_UP_STEPS, GraphedTrainer
 from goviz.training.race import explain
-from goviz.training.trainer import Trainer
 
 Outcome = tuple[int, Run | Exception]  # with the cell's place
 
@@ -55,14 +55,15 @@ def estimate_seconds(cells: list[Settings]) -> float:
         if (kind := (cell.dataset, cell.network, cell.recipe, cell.device, *sizes)) not in epoch_seconds:
             epoch_seconds[kind] = 0.0
             with suppress(GovizError, OSError, RuntimeError):  # the cell will fail in its turn, and say why
-                trainer = Trainer(cell, prepare(cell))
-                float(trainer.train_step(0)["accuracy"])  # the first step sets the kernels up
+                trainer = GraphedTrainer(cell, prepare(cell))
+                for _ in range(first := WARM_UP_STEPS + 1 if trainer.has_graphs() else 1):  # these set the kernels up
+                    float(trainer.train_step(0)["accuracy"])
                 began = time.perf_counter()
-                while trainer.step < 2 or time.perf_counter() - began < 0.5:
+                while trainer.step == first or time.perf_counter() - began < 0.5:
                     float(trainer.train_step(0)["accuracy"])
                 # Measuring an image costs about a third as much as training on it.
                 steps = trainer.batches.steps_per_epoch + len(trainer.batches.labels["test"]) / trainer.batches.size / 3
-                epoch_seconds[kind] = steps * (time.perf_counter() - began) / (trainer.step - 1)
+                epoch_seconds[kind] = steps * (time.perf_counter() - began) / (trainer.step - first)
         total += cell["epochs"] * epoch_seconds[kind]
     return total
 

@@ -44,7 +44,7 @@ class Batches:
         self.std = torch.tensor(pixels.std((0, 1, 2), np.float64).clip(1), dtype=torch.float32, device=device)
 
     def training(self, first_step: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """Augmented images and their labels, from `first_step` on, for ever."""
+        """Raw images and their plan (label, rows down, columns right, mirrored), from `first_step` on, for ever."""
         epoch, skipped = divmod(first_step, self.steps_per_epoch)
         shift, shape = self.settings["shift"], (self.steps_per_epoch, self.size)
         while True:
@@ -55,10 +55,7 @@ class Batches:
             order, offsets, mirrored = (each[..., self.rank :: self.ranks] for each in (order, offsets, mirrored))
             # (steps, 4, batch), sent to the device once an epoch
             plan = torch.from_numpy(np.stack([self.labels["train"][order], *offsets, mirrored], 1)).to(self.device)
-            for images, (labels, *moves) in zip(
-                self._read("train", list(order[skipped:])), plan[skipped:], strict=True
-            ):
-                yield self._normalised(self._augmented(images, *moves)), labels
+            yield from zip(self._read("train", list(order[skipped:])), plan[skipped:], strict=True)
             epoch, skipped = epoch + 1, 0
 
     def plain(self, split: str, ids: np.ndarray) -> Iterator[Tensor]:
@@ -73,14 +70,15 @@ class Batches:
         ids = torch.from_numpy(np.concatenate(id_batches)).to(self.device)
         return (images.index_select(0, batch) for batch in ids.split(len(id_batches[0])))
 
-    def _augmented(self, images: Tensor, down: Tensor, right: Tensor, mirrored: Tensor) -> Tensor:
+    def augmented(self, images: Tensor, plan: Tensor) -> Tensor:
+        _, down, right, mirrored = plan
         count, height, width, _ = images.shape
         if self.settings["mirror"]:
             images = torch.where(mirrored.bool().view(-1, 1, 1, 1), images.flip(2), images)
         if shift := self.settings["shift"]:
             crops = F.pad(images, (0, 0, shift, shift, shift, shift)).unfold(1, height, 1).unfold(2, width, 1)
             images = crops.permute(0, 1, 2, 4, 5, 3)[torch.arange(count, device=self.device), down, right]
-        return images
+        return self._normalised(images)
 
     def _normalised(self, images: Tensor) -> Tensor:
         """Bytes (N, H, W, C) as floats (N, C, H, W). Left in that memory order, they are channels-last for free."""

@@ -12,6 +12,7 @@ from goviz.geometry.diagnosis import diagnosis_of
 from goviz.runs import Run
 from goviz.runs.lineage import runs_with
 from goviz.settings import Settings
+from goviz.training.graphed import GraphedTrainer
 from goviz.training.race import Race
 from goviz.training.trainer import Trainer
 
@@ -26,7 +27,7 @@ def trained(settings: Settings) -> Run:
     return run
 
 
-def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = Trainer) -> None:
+def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTrainer) -> None:
     import_module("sklearn.neighbors")  # now, so that it is not counted as training time
     race = Race(kind)
     # Standard output is kept for the result, whatever a user's loss prints.

@@ -10,6 +10,7 @@ import torch
 
 from goviz import GovizError
 from goviz.runs import Run
+from goviz.training.graphed import GraphedTrainer
 from goviz.training.session import Session
 from goviz.training.trainer import Trainer
 
@@ -19,7 +20,7 @@ SECONDS_BETWEEN_COMMANDS = 0.03
 class Race:
     """The entrant furthest behind always takes the next step, so they advance together on any number of cores."""
 
-    def __init__(self, kind: type[Trainer] = Trainer) -> None:
+    def __init__(self, kind: type[Trainer] = GraphedTrainer) -> None:
         self.kind = kind
         self.sessions: dict[Run, Session] = {}
         self.failures: dict[Run, str] = {}

@@ -77,4 +77,7 @@ def learning_rate(settings: Settings, step: int, steps_per_epoch: int, restarted
 def set_learning_rate(optimisers: list[Optimizer], rate: float) -> None:
     for optimiser in optimisers:
         for group in optimiser.param_groups:
-            group["lr"] = rate * ADAMW_SHARE if isinstance(optimiser, AdamW) else rate
+            own = rate * ADAMW_SHARE if isinstance(optimiser, AdamW) else rate
+            group["lr"] = (
+                group["lr"].fill_(own) if isinstance(group["lr"], Tensor) else own
+            )  # a CUDA graph reads it there

@@ -50,21 +50,27 @@ class Trainer:
 
     def train_step(self, learning_rate: float) -> dict[str, Tensor]:
         """The batch's loss terms and accuracy. They stay on the device, so nothing here waits for it."""
-        images, labels = next(self._upcoming)
+        images, plan = next(self._upcoming)
         # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
         torch.default_generator.manual_seed(hash((self.settings["seed"], self.step)) % 2**32)
+        set_learning_rate(self.optimisers, learning_rate)
+        results = self.learn(images, plan)
+        self.step += 1
+        return results
+
+    def learn(self, images: Tensor, plan: Tensor) -> dict[str, Tensor]:
+        """The part of a step that runs on the device."""
+        images, labels = self.batches.augmented(images, plan), plan[0]
         features, terms = self._forward(images, labels)
         torch.stack(list(terms.values())).sum().backward()
         if clip := self.settings["grad_clip"]:
             nn.utils.clip_grad_norm_(self.model.parameters(), clip)
-        set_learning_rate(self.optimisers, learning_rate)
         with torch.no_grad():
             accuracy = (self.model.loss.predict(features) == labels).float().mean()
         for optimiser in self.optimisers:
             optimiser.step()
             optimiser.zero_grad()
         self.model.loss.constrain()
-        self.step += 1
         return {name: term.detach() for name, term in terms.items()} | {"accuracy": accuracy}
 
     def retune(self, settings: Settings) -> None:
@@ -72,7 +78,10 @@ class Trainer:
             self._change_loss(settings)
         self.settings = settings
         for name in settings.card.knobs:
-            setattr(self.model.loss, name, settings[name])
+            if isinstance(held := getattr(self.model.loss, name, None), Tensor):  # a CUDA graph reads it there
+                held.fill_(settings[name])
+            else:
+                setattr(self.model.loss, name, settings[name])
 
     @torch.no_grad()
     def features(self, split: str, ids: np.ndarray) -> Tensor:
@@ -92,12 +101,15 @@ class Trainer:
         return capture(self.step, self.model.loss, test, train, self.batches.size)
 
     def state(self) -> dict[str, Tensor]:
-        """A copy of every weight, buffer and optimiser moment."""
+        return {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in self.live_state().items()}
+
+    def live_state(self) -> dict[str, Tensor]:
+        """Every weight, buffer and optimiser moment, not copied."""
         state = dict(self.model.state_dict())
         for name, parameter in self.model.named_parameters():
             for optimiser in self.optimisers:
                 state |= {f"optimiser/{name}/{key}": value for key, value in optimiser.state.get(parameter, {}).items()}
-        return {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in state.items()}
+        return state
 
     def restore(self, state: dict[str, Tensor], step: int) -> None:
         self._load(state, step)

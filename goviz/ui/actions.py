@@ -83,10 +83,10 @@ def _diagnosis(run: Run, _epochs_done: int) -> str:
 def fork_form(run: Run) -> None:
     """Branch from an epoch, then show both futures on the Compare page."""
     epochs = lineage.forkable_epochs(run)
-    popover = st.popover("Fork", icon=":material/fork_right:", disabled=not epochs, key="fork", on_change="rerun")
-    if not (epochs and popover.open):
+    popover = st.popover("Fork", icon=":material/fork_right:", disabled=not epochs)
+    if not epochs:
         return
-    with popover, st.container(width=340):
+    with popover, st.container(width=340, gap="xsmall"):
         wanted = st.session_state.setdefault(f"fork-of-{run.id}", {})
         on_stage = address.read_number("at", address.VIEW_NUMBERS["at"], epochs[-1] / 2)
         default = max([epoch for epoch in epochs if epoch <= on_stage], default=epochs[0])
@@ -101,7 +101,6 @@ def fork_form(run: Run) -> None:
         if not settings.own_card:
             inputs.loss_chooser("fork-loss", settings.loss, choose_loss)
         inputs.sliders(settings.live_knobs, settings, "fork", wanted.__setitem__)
-        inputs.formula(settings, explained=False)
         if st.button("Play both futures", type="primary", width="stretch"):
             with problems_shown():
                 require_built_in(run)

@@ -20,10 +20,14 @@ def bound(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str,
     """Arguments that tie a widget to `value`."""
     if key not in st.session_state or st.session_state[key] != value:  # setting it anew would break off a drag
         st.session_state[key] = value
+    known = st.session_state.setdefault("known values", {})
+    known[key] = value
 
     def report() -> None:
-        with problems_shown():
-            on_change(st.session_state[key])
+        if st.session_state[key] != known[key]:  # after an interrupted rerun, Streamlit also reports unchanged widgets
+            known[key] = st.session_state[key]
+            with problems_shown():
+                on_change(known[key])
 
     return {"key": key, "on_change": report}
 
@@ -51,12 +55,11 @@ def loss_chooser(key: str, value: str, on_change: Callable[[str], object], **opt
     )
 
 
-def formula(settings: Settings, explained: bool = True) -> None:
+def formula(settings: Settings) -> None:
     card = settings.card
     if card.formula:
         st.latex(rf"\begin{{aligned}}{card.formula_with(settings.values)}\end{{aligned}}")
-    if explained:
-        st.caption(f"{plain(card.explanation)} {f'*{plain(card.citation)}*' if card.citation else ''}")
+    st.caption(f"{plain(card.explanation)} {f'*{plain(card.citation)}*' if card.citation else ''}")
 
 
 def training_settings(settings: Settings, left_out: tuple[str, ...] = ()) -> None:

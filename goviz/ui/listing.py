@@ -10,7 +10,7 @@ from goviz.ui.pool import POOL
 def describe(run: Run) -> dict[str, Any]:
     # Every write replaces a file in the folder, which changes the folder's time.
     row = _stored_row(run, run.path.stat().st_mtime_ns)
-    if row["State"] not in ("unreadable", "finished"):
+    if row["State"] != "unreadable" and (row["State"] == "running" or POOL.holds(run)):
         return row | {"State": POOL.status(run).state}
     return row
 

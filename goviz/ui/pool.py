@@ -98,6 +98,10 @@ class Pool:
             return replace(status, state="queued" if queued else "starting", message="")
         return status
 
+    def holds(self, run: Run) -> bool:
+        with self._lock:
+            return any(run in job for job in (*self._queue, *(worker.runs for worker in self._workers)))
+
     def warm(self) -> None:
         """Have one worker ready."""
         with self._lock:

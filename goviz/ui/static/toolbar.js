@@ -58,6 +58,8 @@ export class Toolbar {
     offer(this.choices.split, { test: "Test points", train: "Training points" }, view.split);
     offer(this.choices.term, new Map([["all", "Forces: all terms"], ...terms, ["off", "Forces: off"]]), view.term);
     for (const [name, input] of Object.entries(this.switches)) input.checked = view[name];
+    const projected = overviews.every(({ dimensions }) => dimensions > 2);
+    this.choices.term.hidden = this.switches.regions.parentNode.hidden = projected;
     this.switches.shared.parentNode.hidden = panels.length < 2;
     this.choices.space.hidden = this.choices.split.hidden = Boolean(options.exported);
   }

@@ -1,0 +1,20 @@
+"""Timings, accuracies and fault drills. docs/performance.md and docs/results.md hold their figures."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+
+def report(what, value, unit=""):
+    print(f"{what:68} {value:10.3g} {unit}", flush=True)
+    return value
+
+
+def goviz(home, *words):
+    """Runs the command as a user would. Gives its seconds, and its output as JSON where it is that."""
+    began = time.perf_counter()
+    command, environment = [sys.executable, "-m", "goviz", *map(str, words)], os.environ | {"GOVIZ_HOME": str(home)}
+    out = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
+    return time.perf_counter() - began, json.loads(out) if "--json" in words else out

@@ -1,0 +1,23 @@
+"""The tables of docs/results.md: `python -m benchmarks.accuracy`. Finished runs in GOVIZ_HOME are used again."""
+
+from goviz.geometry.comparison import group_by_seed
+from goviz.lessons.catalog import PAPER_LOSSES, SEEDS
+from goviz.settings import Settings
+from goviz.settings.cards import cards
+from goviz.sweeps.results import markdown_table
+from goviz.training.foreground import trained
+
+TABLES = {
+    "GO after two epochs": [{"epochs": 2, "seed": seed} for seed in range(5)],
+    "Every loss after three epochs": [{"loss": loss, "epochs": 3, "seed": seed} for loss in cards() for seed in SEEDS],
+    "The default run": [
+        {"loss": loss, "seed": seed} for loss in cards() for seed in (SEEDS if loss in PAPER_LOSSES else [0])
+    ],
+    "40% label noise": [{"loss": loss, "label_noise": 0.4} for loss in ("softmax", "go", "sl", "gce")],
+}
+
+if __name__ == "__main__":
+    for title, cells in TABLES.items():
+        groups = group_by_seed([trained(Settings.parse(cell)) for cell in cells])
+        lowest = ", ".join(f"{group.name} {group.values('accuracy').min():.2%}" for group in groups)
+        print(f"## {title}\n\n{markdown_table(groups)}\n\nLowest seed: {lowest}\n")

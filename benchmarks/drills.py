@@ -1,0 +1,113 @@
+"""The fault drills that are too slow for tests: `python -m benchmarks.drills [kills] [tabs] [soak]`."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks import goviz, report
+from goviz.runs import Run, lineage
+from goviz.settings import Change, Settings
+from tests.driving import STAGE, browsing, is_gone, new_context, press, serving, shown_step, slider, wait_until, workers
+
+# Short epochs, so that many kills land in the writing of a frame or a checkpoint.
+SHORT_EPOCHS = {"train_size": 256, "batch_size": 32, "holdout": 200, "device": "cpu"}
+
+
+def assert_whole(run, epochs_done):
+    assert run.status().epochs_done >= epochs_done and len(run.metrics()["epochs"]) >= epochs_done
+    assert all(run.frame(step).step == step for step in run.frame_steps())
+
+
+def assert_like_unbroken(home, run):
+    """Ends the run soon, and compares it with a replay that nothing interrupted."""
+    run.write_changes([*run.changes(), Change(end := (run.status().epochs_done + 2) * 8, "epochs", end // 8)])
+    twin = lineage.replay(run)
+    for each in (run, twin):
+        assert goviz(home, "resume", each.id, "--json")[1]["status"] == "finished"
+    assert np.array_equal(run.last_epoch_frame().test.features, twin.last_epoch_frame().test.features)
+
+
+def kills(home):
+    chance, run = (
+        random.Random(0),
+        Run.create(Settings.parse(SHORT_EPOCHS | {"epochs": 1000}), [Change(30, "lam", 0.3)]),
+    )
+    for _ in range(50):
+        with subprocess.Popen([sys.executable, "-m", "goviz", "resume", run.id], stderr=subprocess.DEVNULL) as process:
+            wait_until(lambda: run.has_writer() or process.poll())
+            time.sleep(chance.uniform(0, 0.8))
+            done = run.stored_status().epochs_done
+            process.kill()
+        assert_whole(run, done)
+    report("worker killed 50 times, nothing lost; epochs so far", run.status().epochs_done)
+    with browsing() as browser:
+        for _ in range(10):
+            with serving(home) as server, new_context(browser) as context:
+                (page := context.new_page()).goto(f"{server.url}/?run={run.id}")
+                press(page, "Resume")
+                wait_until(lambda: run.status().state == "running")
+                time.sleep(chance.uniform(0, 0.8))
+                (worker,), done = workers(server), run.status().epochs_done
+                server.kill()
+                wait_until(lambda worker=worker: is_gone(worker))
+            assert run.status().state == "stopped"
+            assert_whole(run, done)
+    assert_like_unbroken(home, run)
+    report("app killed 10 times, no worker left, result exact; epochs", run.status().epochs_done)
+
+
+def tabs(home, seconds=300):
+    chance, run = random.Random(0), Run.create(Settings.parse({"epochs": 1000}))
+    with serving(home) as server, browsing() as browser:
+        context, errors, pages = new_context(browser), [], []
+        context.set_default_timeout(120_000)
+        for _ in range(10):
+            pages.append(page := context.new_page())
+            page.on("pageerror", lambda error: errors.append(error))
+            page.goto(f"{server.url}/?run={run.id}")
+            page.wait_for_selector("[data-testid=stage]")
+        press(page, "Resume")
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            slider(chance.choice(pages), chance.choice("αλ")).press(chance.choice(["ArrowLeft", "ArrowRight"]))
+            time.sleep(0.5)
+        press(page, "Stop")
+        wait_until(lambda: run.status().state == "stopped")
+        for page in pages:
+            wait_until(lambda page=page: shown_step(page) == run.status().step)
+            assert not page.get_by_test_id("stException").count()
+        assert not errors and len(workers(server)) == 1
+        assert_whole(run, run.status().epochs_done)
+        report(f"ten tabs for {seconds} s, all ending on step {run.status().step}; changes stored", len(run.changes()))
+
+
+def soak(home, minutes=30):
+    with serving(home) as server, browsing() as browser:
+        (page := new_context(browser).new_page()).goto(f"{server.url}/?epochs=1000")
+        press(page, "Train")
+        page.wait_for_selector(f"{STAGE}[data-state=running]", timeout=120_000)
+        (run,) = Run.all_in(home)
+        for minute in range(5, minutes + 1, 5):
+            page.wait_for_timeout(300_000)
+            chromium = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+            for name, processes in {"server": [server], "worker": workers(server), "browser": chromium}.items():
+                report(f"minute {minute}: {name}", sum(each.memory_full_info().uss for each in processes) / 1e6, "MB")
+            report(
+                f"minute {minute}: disk, at epoch {run.status().epochs_done}, showing step {shown_step(page)}",
+                run.disk_bytes() / 1e6,
+                "MB",
+            )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("kills", "tabs", "soak"):
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["GOVIZ_HOME"] = folder
+            {"kills": kills, "tabs": tabs, "soak": soak}[name](Path(folder))

@@ -1,0 +1,138 @@
+"""The app in Chromium."""
+
+import statistics
+import threading
+import time
+
+from benchmarks import goviz, report
+from benchmarks.commands import copy_runs, long_run
+from goviz.geometry.measures import radial_spread
+from goviz.runs import Run
+from goviz.settings import Settings
+from goviz.training.foreground import train_in_foreground
+from goviz.ui.lesson import LESSONS
+from tests.driving import STAGE, browsing, new_context, press, serving, slider, wait_until, workers
+
+NEW_STEPS = """async seconds => {
+    const panel = document.querySelector("[data-testid=stage]"), steps = new Set();
+    new MutationObserver(() => steps.add(+panel.dataset.step)).observe(panel, { attributes: true });
+    await new Promise(resolve => setTimeout(resolve, 1000 * seconds));
+    return [...steps];
+}"""
+PAINTS = """async seconds => {
+    const context = document.querySelector("canvas").getContext("2d"), paint = context.putImageData;
+    let count = 0;
+    context.putImageData = (...words) => (count++, paint.apply(context, words));
+    await new Promise(resolve => setTimeout(resolve, 1000 * seconds));
+    return count / seconds;
+}"""
+
+
+def seconds_until(page, selector, action, count=1):
+    began = time.perf_counter()
+    action()
+    page.wait_for_function(
+        "([selector, count]) => document.querySelectorAll(selector).length >= count", arg=[selector, count]
+    )
+    return time.perf_counter() - began
+
+
+def wait_for_warm_worker(server):
+    wait_until(lambda: workers(server) and workers(server)[0].cpu_percent(0.5) < 5)
+    return workers(server)[0]
+
+
+def live(home):
+    headless = goviz(home, "train", "--epochs", 1, "--json")[1]["train_seconds"]
+    with serving(home) as server, browsing() as browser:
+        page = new_context(browser).new_page()
+        page.goto(f"{server.url}/?lam=0")
+        page.wait_for_selector(STAGE)
+        worker = wait_for_warm_worker(server)
+        report(
+            "click on Train to first frame",
+            seconds_until(page, f"{STAGE}[data-run^='2']", lambda: press(page, "Train")),
+            "s",
+        )
+        run = Run.all_in(home)[0]
+        report("new frames a second, over 12 s", len(page.evaluate(NEW_STEPS, 12)) / 12)
+        wait_until(lambda: run.status().epochs_done)
+        report("first epoch while watched, relative to headless", run.status().train_seconds / headless)
+
+        def spread():
+            test = run.frame().test
+            return radial_spread(test.features, test.labels)
+
+        report("radial spread at λ = 0", spread())
+        for _ in range(5):
+            slider(page, "λ").press("ArrowRight")
+        wait_until(lambda: run.settings()["lam"] == 0.1)
+        for seconds in (5, 10):
+            page.wait_for_timeout(5000)
+            report(f"  {seconds} s after λ = 0.1", spread())
+        delays = []
+        for key in ("ArrowRight", "ArrowLeft") * 3:
+            count, began = len(run.changes()), time.perf_counter()
+            slider(page, "α").press(key)
+            wait_until(lambda count=count: len(run.changes()) > count)
+            delays.append(time.perf_counter() - began)
+            page.wait_for_timeout(700)
+        report("slider to value in use, median of 6", statistics.median(delays), "s")
+        report("  the slowest", max(delays), "s")
+        report("worker's resident memory", worker.memory_info().rss / 1e9, "GB")
+
+
+def being_watched(home):
+    """With no browser on these cores: a file's time says that somebody is watching."""
+    costs = []
+    for watched in (False, True):
+        run = Run.create(Settings.parse({"epochs": 1}))
+
+        def watch(run=run):
+            while not run.has_ended():
+                run.mark_watched()
+                time.sleep(1)
+
+        if watched:
+            threading.Thread(target=watch, daemon=True).start()
+        train_in_foreground([run])
+        costs.append(run.status().train_seconds)
+    report("an epoch with live frames but no browser, relative to headless", costs[1] / costs[0])
+
+
+def lessons(home):
+    with browsing() as browser:
+        page, began = new_context(browser).new_page(), time.perf_counter()
+        with serving(home) as server:
+            seconds_until(page, STAGE, lambda: page.goto(server.url, wait_until="commit"))
+            report("cold start to first picture", time.perf_counter() - began, "s")
+            wait_for_warm_worker(server)
+            for name in LESSONS:
+                count = {"figure1": 2, "table1": 7, "table2": 8, "breaks": 4, "claims": 4, "sandbox": 3}.get(name, 1)
+                selector = ".gv-total" if name == "sandbox" else STAGE
+                load = lambda name=name: page.goto(f"{server.url}/{name}", wait_until="commit")  # noqa: E731
+                report(f"lesson {name}, by its address", seconds_until(page, selector, load, count), "s")
+            page.goto(f"{server.url}/?run=go&at=1")
+            page.wait_for_selector(".nsewdrag")
+            press(page, "Replay")
+            report("replay of 10,000 points, paints a second", page.evaluate(PAINTS, 2.5))
+
+
+def many_runs(home):
+    copy_runs(home, 500)
+    long_run(home)
+    with serving(home) as server, browsing() as browser:
+        page = new_context(browser).new_page()
+        page.goto(f"{server.url}/sweeps")
+        wait_for_warm_worker(server)
+        for visit in ("first", "second"):
+            link = page.get_by_role("link", name="Runs")
+            report(
+                f"Runs page with 500 runs, {visit} visit",
+                seconds_until(page, "[data-testid=glide-cell-1-0]", link.click),
+                "s",
+            )
+            page.get_by_role("link", name="Live").click()
+            page.wait_for_selector(".nsewdrag")
+        load = lambda: page.goto(f"{server.url}/?run=long", wait_until="commit")  # noqa: E731
+        report("a 300-epoch run, by its address", seconds_until(page, STAGE, load), "s")

@@ -1,0 +1,124 @@
+"""On CUDA, the whole step as one graph. SampleNet's kernels are so short that launching them is most of the cost.
+
+The learning rate and the loss's knobs live in device tensors, so tuning needs no new capture. A new graph is trusted
+only after it has matched an eager step; otherwise training carries on eagerly.
+"""
+
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from goviz.settings import Settings
+from goviz.training.trainer import Trainer
+
+WARM_UP_STEPS = 3  # these create the optimisers' state, and let cuDNN and cuBLAS set up
+TOLERANCE = 0.05  # of the step's own length: GPU kernels add in no fixed order
+
+Step = Callable[[], dict[str, Tensor]]
+
+
+class GraphedTrainer(Trainer):
+    """Anywhere that a graph cannot be used, this is a plain trainer."""
+
+    replay: Step | None = None
+    _steps_warmed = 0
+    _distrusted = False
+
+    def learn(self, images: Tensor, plan: Tensor) -> dict[str, Tensor]:
+        if self._distrusted or self.settings.own_card or not (self.has_graphs() and self.model.loss.capturable):
+            return super().learn(images, plan)
+        if not self._steps_warmed:
+            self._inputs = (images.clone(), plan.clone())
+            self._move_values_to_device()
+        for fixed, given in zip(self._inputs, (images, plan), strict=True):
+            fixed.copy_(given)
+        if self.replay:
+            return self.replay()
+        self._steps_warmed += 1
+        return self.warm_up(self._eager) if self._steps_warmed <= WARM_UP_STEPS else self._capture_and_check()
+
+    def retune(self, settings: Settings) -> None:
+        knobs = settings.card.knobs
+        # A whole number, such as L-Softmax's m, may change which kernels run.
+        if settings.loss != self.settings.loss or any(
+            settings[name] != self.settings[name] for name in knobs if knobs[name].whole
+        ):
+            self.replay, self._steps_warmed = None, 0
+        super().retune(settings)
+
+    def restore(self, state: dict[str, Tensor], step: int) -> None:
+        self.replay, self._steps_warmed = None, 0
+        super().restore(state, step)
+
+    def has_graphs(self) -> bool:
+        return self.device.type == "cuda"
+
+    def warm_up(self, step: Step) -> dict[str, Tensor]:
+        """On the stream that will capture, as torch asks."""
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            results = step()
+        torch.cuda.current_stream().wait_stream(self._stream)
+        return results
+
+    def capture(self, step: Step) -> Step:
+        """Records the step without running it."""
+        graph = torch.cuda.CUDAGraph()
+        # Thread-local, because a DataLoader's thread may be pinning memory meanwhile.
+        with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+            results = step()
+
+        def replay() -> dict[str, Tensor]:
+            graph.replay()
+            return results
+
+        return replay
+
+    @cached_property
+    def _stream(self) -> torch.cuda.Stream:
+        return torch.cuda.Stream()
+
+    def _eager(self) -> dict[str, Tensor]:
+        return super().learn(*self._inputs)
+
+    def _move_values_to_device(self) -> None:
+        for name, knob in self.settings.card.knobs.items():
+            if not knob.whole:
+                setattr(self.model.loss, name, torch.tensor(float(self.settings[name]), device=self.device))
+        for group in (group for optimiser in self.optimisers for group in optimiser.param_groups):
+            group["lr"] = torch.tensor(float(group["lr"]), device=self.device)
+            if "capturable" in group:
+                group["capturable"] = self.device.type == "cuda"
+
+    def _capture_and_check(self) -> dict[str, Tensor]:
+        """Takes this step eagerly, and again from the same start by the graph. The eager result stands."""
+        live = list(self.live_state().values())
+        before = [tensor.clone() for tensor in live]
+        results = self.warm_up(self._eager)
+        expected = [tensor.clone() for tensor in live]
+        try:
+            replay = self.capture(self._eager)
+            _assign(live, before)
+            replay()
+            if not _distance(live, expected) <= TOLERANCE * _distance(before, expected):
+                raise RuntimeError("its step differs from the eager one")
+            self.replay = replay
+        except RuntimeError as error:
+            warnings.warn(f"Training without a CUDA graph: {error}", stacklevel=1)
+            self._distrusted = True
+            self.model.zero_grad()
+        _assign(live, expected)
+        return results
+
+
+def _assign(tensors: list[Tensor], values: list[Tensor]) -> None:
+    for tensor, value in zip(tensors, values, strict=True):
+        tensor.copy_(value)
+
+
+def _distance(first: list[Tensor], second: list[Tensor]) -> float:
+    """Over everything but the counters, which would swamp the rest."""
+    return sum(float((a - b).square().sum()) for a, b in zip(first, second, strict=True) if a.ndim) ** 0.5
