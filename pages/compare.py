@@ -35,7 +35,8 @@ with panel, st.container(gap="xsmall"):
     actions.troubles(runs)
 
 groups = group_by_seed(runs)
-shown = (runs if len(groups) == 1 else [group.runs[0] for group in groups])[:MOST_PANELS]
+crowded = len(runs) > MOST_PANELS or (seeds > 1 and len(groups) > 1)  # each entrant then shows its first seed
+shown = ([group.runs[0] for group in groups] if crowded else runs)[:MOST_PANELS]
 
 
 def choose_panel(label: str, width: Any = "stretch") -> Run:

@@ -10,7 +10,7 @@ from goviz.ui.text import table
 groups = [over_seeds(loss) for loss in PAPER_LOSSES]
 picture, words = lesson.lesson("table1")
 with picture:
-    stage([group.runs[0] for group in groups], lesson.HEIGHT, regions=False)
+    stage([group.runs[0] for group in groups], lesson.HEIGHT, bare=True, regions=False)
 with words:
     table(
         ["Three seeds", "Accuracy"],

@@ -9,7 +9,7 @@ from goviz.ui.stage import stage
 picture, words = lesson.lesson("table2", (4, 1))
 with picture:
     titles = [f"α = {cell['alpha']}, λ = {cell['lam']}" for cell in GRID]
-    stage([recorded(**cell) for cell in GRID], lesson.HEIGHT, titles=titles, regions=False)
+    stage([recorded(**cell) for cell in GRID], lesson.HEIGHT, titles=titles, bare=True, regions=False)
 with words:
     st.markdown(
         "α sharpens the tangential term, and λ weighs the radial one. Each cell is one seed of our `fast` recipe; its "

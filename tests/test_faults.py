@@ -107,6 +107,8 @@ def test_a_damaged_run_is_named_and_hides_no_other(goviz, name, content):
     listed = {row["run"]: row for row in goviz("runs", "--json")[1]}
     assert listed[damaged.id]["status"] == "unreadable" and name in listed[damaged.id]["message"]
     assert listed[sound.id]["status"] == "new"
+    Run(damaged.path).delete()
+    assert not damaged.path.exists()
 
 
 def test_truncated_and_foreign_files(goviz, tmp_path):

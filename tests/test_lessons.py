@@ -45,6 +45,7 @@ def test_a_recorded_run_is_read_only_and_can_be_continued():
         with pytest.raises(GovizError, match="read-only"):
             forbidden()
     child, race = lineage.fork(run, run.status().epochs_done, {"lam": 0}), Race()
+    child.send("resume")
     race.enter(child)
     race.advance()
     race.stopping.set()

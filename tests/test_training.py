@@ -217,3 +217,18 @@ def test_sliders_thrown_between_their_ends_never_give_a_silent_nan(loss):
     run = advance(new_run(changes, loss=loss), 0, "resume")
     assert run.status().state in ("finished", "diverged"), run.status().message
     assert all(np.isfinite(run.frame(step).test.features).all() for step in run.frame_steps())
+
+
+def test_tuning_leaves_a_paused_run_paused_and_redraws_its_forces():
+    run = advance(advance(new_run(), 3, "pause"), 3, "tune", lam=0)
+    assert (run.status().state, run.status().step) == ("paused", 3)
+    assert not run.frame().test.forces[1].any() and run.frame().test.forces[0].any()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "step", "epochs"),
+    [("fast", 89, 100), ("fast", 92, 100), ("fast", 99, 102), ("paper", 99, 100), ("paper", 100, 103)],
+)
+def test_late_tuning_never_shortens_a_run(recipe, step, epochs):
+    first = Settings.parse({"recipe": recipe, "epochs": 100})
+    assert first.after(lineage.with_tuning(first, [], step, 1, {"lam": 1}))["epochs"] == epochs

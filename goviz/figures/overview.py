@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,8 @@ def _overview(run: Run, status: Status, name: str, alone: bool) -> dict[str, Any
         facts.append(f"{status.test_accuracy:.2%} at epoch {status.epochs_done}")
     if status.state == "running" and status.seconds_left is not None:
         facts.append(f"{duration(status.seconds_left)} left")
+    departures = run.first_settings.departures()
+    facts += dict.fromkeys(Path(departures[name]).name for name in ("dataset", "network") if name in departures)
     if status.environment:
         facts.append(f"{status.environment['device'].upper()}, {status.environment['precision']}")
     return {

@@ -49,7 +49,9 @@ def group_by_seed(runs: Sequence[Run]) -> list[Group]:
     for run, name in zip(runs, names_of(runs), strict=True):
         stored = run.first_settings.to_json()
         seed = stored["values"].pop("seed")
-        key = json.dumps([stored, run.changes()], sort_keys=True)
+        # A slider reaches the seeds of one entrant a few steps apart.
+        changes = [(step // run.stored_status().steps_per_epoch, *change) for step, *change in run.changes()]
+        key = json.dumps([stored, changes], sort_keys=True)
         # The same seed twice is the same run twice, and would pass for agreement between seeds.
         groups.setdefault((key, seen.count((key, seed))), Group(name, [])).runs.append(run)
         seen.append((key, seed))

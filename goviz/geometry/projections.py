@@ -17,7 +17,7 @@ from goviz.runs import Run
 from goviz.runs.files import reading, replacing
 from goviz.runs.frames import Frame
 
-UMAP_IDLE_SECONDS = 300
+UMAP_IDLE_SECONDS = 120
 _umap_lock = threading.Lock()
 _umap_job: Future[Any] | None = None
 

@@ -8,7 +8,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -184,7 +184,7 @@ class Run:
         return total
 
     def delete(self) -> None:
-        with self.writer():
+        with self._locked():
             (self.path / "run.json").unlink()
         shutil.rmtree(self.path)
 
@@ -228,10 +228,13 @@ class Run:
         if self.from_own_loop:
             raise GovizError(f"Run {self.id} comes from a training loop of your own, and only that loop can train it.")
 
-    @contextmanager
-    def writer(self) -> Iterator[None]:
-        self.require_writable()
+    def writer(self) -> AbstractContextManager[None]:
         self.about  # noqa: B018 - refuses a newer format, or a deleted run, before anything is written
+        return self._locked()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.require_writable()
         lock = FileLock(self.path / "writer.lock", thread_local=False)
         try:
             lock.acquire(timeout=1)  # a reader's `has_writer` holds it for an instant

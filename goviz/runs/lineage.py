@@ -14,7 +14,7 @@ from goviz.settings import Change, Settings
 from goviz.settings.knobs import TRAINING_KNOBS
 
 EXTRA_EPOCHS = 3
-SPENT_SHARE = 0.9  # past this share of its schedule, a run's learning rate is too low to show a change
+SPENT_SHARE = 0.9  # past this share of `fast`'s schedule, the learning rate is too low to show a change
 
 
 def schedule_start(changes: list[Change], step: int) -> int:
@@ -38,8 +38,9 @@ def with_tuning(
     if "epochs" in names and settings["epochs"] * steps_per_epoch <= step:
         raise GovizError(f"epochs must be more than the {step // steps_per_epoch} already trained.")
     start, end = schedule_start(past, step), settings["epochs"] * steps_per_epoch
-    if made and "epochs" not in names and step - start >= SPENT_SHARE * (end - start):
-        made.append(Change(step, "epochs", math.ceil(step / steps_per_epoch) + EXTRA_EPOCHS))
+    spent = step - start >= (SPENT_SHARE if settings.recipe == "fast" else 1) * (end - start)
+    if made and spent and "epochs" not in names:
+        made.append(Change(step, "epochs", max(settings["epochs"], math.ceil(step / steps_per_epoch) + EXTRA_EPOCHS)))
         names.add("epochs")
     # A value set now outranks a plan for the same setting, and a new loss outranks plans for the old one.
     if "loss" in names:

@@ -45,7 +45,9 @@ class Session:
         self._return_to_checkpoint()
         self.steps_per_epoch = self.trainer.batches.steps_per_epoch
         self.sums: dict[str, Any] = defaultdict(float)
-        self.steps_to_take, self.entrants = math.inf, 1
+        # A paused run is also opened just to be tuned, and stays paused unless it is told otherwise.
+        self.steps_to_take = 0 if self.status.state == "paused" else math.inf
+        self.entrants = 1
         self.next_frame_at = 0.0
         self.began_at, self.began_step = time.perf_counter(), self.step
         self._write_status(

@@ -28,8 +28,10 @@ def main() -> None:
     _warm_up()  # before the thread: on Windows, a pending read of standard input blocks the loading of libraries
 
     def listen() -> None:
-        for line in sys.stdin:
-            jobs.put(line)
+        # Not sys.stdin itself: a forked DataLoader closes that, and would wait for ever on this thread's lock.
+        with open(sys.stdin.fileno(), closefd=False) as lines:
+            for line in lines:
+                jobs.put(line)
         race.stopping.set()
 
     threading.Thread(target=listen, daemon=True).start()

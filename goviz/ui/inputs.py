@@ -58,7 +58,8 @@ def loss_chooser(key: str, value: str, on_change: Callable[[str], object], **opt
 def formula(settings: Settings) -> None:
     card = settings.card
     if card.formula:
-        st.latex(rf"\begin{{aligned}}{card.formula_with(settings.values)}\end{{aligned}}")
+        # A stored run brings its own card, and a dollar sign in it would end the formula and begin Markdown.
+        st.latex(rf"\begin{{aligned}}{card.formula_with(settings.values).replace('$', '')}\end{{aligned}}")
     st.caption(f"{plain(card.explanation)} {f'*{plain(card.citation)}*' if card.citation else ''}")
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from subprocess import PIPE
 
 from goviz import GovizError
+from goviz.paths import PACKAGE, home
 from goviz.runs import ACTIVE, Run, Status
 from goviz.settings.knobs import Knob
 
@@ -72,9 +73,7 @@ class Pool:
             if state != "running":
                 require_built_in(run)
             run.send("tune", **{name: value})
-            if state == "paused":
-                run.send("pause")
-            elif state not in ACTIVE:
+            if state not in (*ACTIVE, "paused"):
                 run.send("resume")
         self._submit(runs)
 
@@ -142,10 +141,12 @@ class Pool:
             (idle or self._spawn()).give(self._queue.popleft())
 
     def _spawn(self) -> Worker:
-        command = [sys.executable, "-P", "-m", "goviz.training.worker"]
+        command = [sys.executable, "-m", "goviz.training.worker"]
         # Threads that spin while they wait would fight the browser and the server for the cores.
-        environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}
-        worker = Worker(subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=environment))
+        environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "GOVIZ_HOME": str(home())}
+        worker = Worker(
+            subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=environment, cwd=PACKAGE.parent)
+        )
         self._workers.append(worker)
         threading.Thread(target=self._watch, args=[worker], daemon=True).start()
         self._retire_when_idle(worker)

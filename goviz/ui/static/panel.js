@@ -115,7 +115,12 @@ export class Panel {
     this.paint(performance.now());
     const range = this.fitted(stage.zoomOf(this) ?? this.target);
     this.axes.show({ width, height, margin, range, titles, equal: scene.equal, tool: stage.tool });
-    setText(this.caption, [width < 640 ? scene.accuracy : scene.caption, scene.scale].join(" · "));
+    const facts = [
+      stage.uneven && `epoch ${+scene.epoch.toFixed(1)}`,
+      width < 640 ? scene.accuracy : scene.caption,
+      scene.scale,
+    ];
+    setText(this.caption, facts.filter(Boolean).join(" · "));
     Object.assign(this.node.dataset, {
       run: this.run,
       step: scene.step,

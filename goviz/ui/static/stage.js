@@ -170,11 +170,14 @@ export class Stage extends EventTarget {
     const glide = this.following
       ? GLIDE_MS.live * Math.min(4, this.panels.length)
       : GLIDE_MS[this.scrubbed ? "scrub" : "replay"];
+    const epochs = scenes.filter(Boolean).map(({ epoch }) => epoch);
+    const wereUneven = this.uneven;
+    this.uneven = Math.max(...epochs) - Math.min(...epochs) >= 1; // the captions then say which epoch each one shows
     const changed = scenes.some((scene, place) => scene && scene !== this.panels[place].scene);
     for (const [place, panel] of this.panels.entries()) {
       const scene = scenes[place];
       if (!scene) panel.clear();
-      else if (scene !== panel.scene || this.view.shared || this.wasShared)
+      else if (scene !== panel.scene || this.view.shared || this.wasShared || this.uneven !== wereUneven)
         panel.show(scene, this.view.shared ? shared : scene.range, glide);
     }
     Object.assign(this, {
