@@ -6,7 +6,7 @@ from goviz.ui import lesson
 from goviz.ui.stage import chart, stage
 
 runs = [*(recorded(**UNGUARDED, seed=seed) for seed in SEEDS), recorded(**GUARDED)]
-picture, words = lesson.lesson("breaks", (2, 1))
+picture, words = lesson.lesson("breaks", (5, 2))
 with picture:
     titles = [*(f"No guards, seed {seed}" for seed in SEEDS), "With the guards"]
     stage(runs, lesson.HEIGHT, autoplay=True, titles=titles, regions=False)

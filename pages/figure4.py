@@ -5,7 +5,7 @@ from goviz.lessons.charts import against_lambda
 from goviz.ui import lesson
 from goviz.ui.stage import chart, stage
 
-picture, words = lesson.lesson("figure4", (3, 2))
+picture, words = lesson.lesson("figure4", (5, 3))
 with words:
     asked = lesson.slider("λ, the weight of the radial term", "lam", LAMBDAS, 0)
     lam = min(LAMBDAS, key=lambda recorded_value: abs(recorded_value - asked))

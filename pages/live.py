@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from goviz.lessons.catalog import recorded
+from goviz.lessons.catalog import showcase
 from goviz.paths import home
 from goviz.runs import ACTIVE, Run
 from goviz.settings import Change
@@ -15,13 +15,11 @@ from goviz.ui.stage import chart, stage
 picture, controls = st.columns([5, 2], gap="medium")
 panel = controls.container(gap="xsmall")
 
-with panel:
-    notices = st.container(gap="xsmall")
-with notices:
+with panel, st.container(gap="xsmall"):
     if not st.query_params:  # a second tab finds the run that is training
         address.open_runs([run for run in Run.all_in(home())[:20] if run.summary()["status"] in ACTIVE][:1])
     opened = next(iter(address.read_runs()), None)
-    run = opened or recorded("go")
+    run = opened or showcase(st.query_params.get("loss", "go"))
     current = run.wanted_settings()
     # The next run repeats the open one, but for what the address says.
     as_begun = current.after([Change(0, "epochs", run.first_settings["epochs"])])

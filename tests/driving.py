@@ -17,6 +17,9 @@ from goviz.paths import APP
 BROWSER = os.environ.get("GOVIZ_BROWSER") or next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
+# No name resolves, so nothing outside this machine can be reached.
+BROWSER_FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu", "--disable-quic"]
+BROWSER_FLAGS += ["--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(APP / "app.py"), "--server.port")
 STAGE = "[data-testid=stage][data-step]"
 
@@ -69,9 +72,7 @@ def is_gone(process):
 @contextmanager
 def browsing():
     with sync_playwright() as playwright:
-        # No name resolves, so nothing outside this machine can be reached.
-        flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        yield playwright.chromium.launch(executable_path=BROWSER, args=flags)
+        yield playwright.chromium.launch(executable_path=BROWSER, args=BROWSER_FLAGS)
 
 
 def new_context(browser, **options):

@@ -123,6 +123,8 @@ def test_truncated_and_foreign_files(goviz, tmp_path):
     assert "00000016.safetensors cannot be loaded; delete it" in goviz("resume", run.id)[2]
     run.checkpoint_path(16).unlink()
     assert np.array_equal(features(finished(run)), expected)
+    shutil.rmtree(run.path / "checkpoints")
+    assert "lost its checkpoints" in goviz("resume", run.id)[2] and np.array_equal(features(run), expected)
 
 
 def test_a_pickle_in_a_frame_is_never_opened(tmp_path):

@@ -29,7 +29,12 @@ class Plane:
 
     def axes(self, reach: float) -> dict[str, Any]:
         edge = 1.14 * reach
-        return {"range": [-edge, edge, -edge, edge], "equal": True, "titles": ["", ""], "scale": f"radius {reach:.3g}"}
+        return {
+            "range": [-edge, edge, -edge, edge],
+            "equal": True,
+            "titles": ["", ""],
+            "scale": f"radius {float(f'{reach:.3g}'):,g}",
+        }
 
     def angles(self, vectors: np.ndarray) -> np.ndarray:
         return (np.arctan2(vectors[:, 1], vectors[:, 0]) - self.seam) % (2 * np.pi) + self.seam

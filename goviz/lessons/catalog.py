@@ -26,6 +26,7 @@ ANIMATED: list[dict[str, Any]] = [
 ]
 STILL: list[dict[str, Any]] = [
     *({"loss": loss, "seed": seed} for loss in PAPER_LOSSES for seed in SEEDS),
+    *({"loss": loss} for loss in ("contrastive", "cosface", "gce", "lsoftmax", "triplet")),
     *GRID,
     *({"loss": loss, "recipe": "paper"} for loss in ("softmax", "go")),
 ]
@@ -37,6 +38,11 @@ def recorded_id(settings: Settings) -> str:
     departures.pop("loss", None)
     words = (value if isinstance(value, str) else f"{name}{value:g}" for name, value in departures.items())
     return "-".join([settings.loss, *words])
+
+
+def showcase(loss: str) -> Run:
+    """The recorded run of this loss or, for one without, of GO."""
+    return recorded(loss if loss in {run.id for run in Run.all_in(RECORDED)} else "go")
 
 
 def recorded(loss: str = "go", **given: Any) -> Run:

@@ -5,7 +5,6 @@ import numpy as np
 from goviz.figures.charts import Figure, axis, figure
 from goviz.figures.palette import RADIAL, SERIES, TANGENTIAL
 from goviz.geometry.decomposition import radii
-from goviz.geometry.measures import MEASURES
 from goviz.lessons.catalog import LAMBDAS, recorded
 from goviz.runs import Run
 from goviz.settings import RECIPES
@@ -19,7 +18,7 @@ def against_lambda(title: str, measure: str, chosen: float) -> Figure:
         "line": {"color": RADIAL if measure == "radial_spread" else TANGENTIAL, "width": 3},
         "marker": {"size": [18 if lam == chosen else 8 for lam in LAMBDAS], "opacity": 1},
     }
-    y = {"tickformat": MEASURES[measure].format, "rangemode": "tozero", "nticks": 4}
+    y = {"rangemode": "tozero", "nticks": 4}
     return figure(title, [trace], axis("λ", type="category"), y)
 
 
@@ -42,5 +41,5 @@ def gradient_against_radius(run: Run) -> Figure:
         {"name": "the cap", "x": ends, "y": [cap, cap], "mode": "lines", "line": {"color": RADIAL, "dash": "dash"}},
     ]
     logarithmic = {"type": "log", "dtick": 1}
-    legend = {"y": 0.2, "x": 0, "xanchor": "left"}
+    legend = {"y": 1, "yanchor": "top", "orientation": "v"}
     return figure("Tangential gradient at step 0", traces, axis("‖x‖", **logarithmic), logarithmic, legend=legend)

@@ -28,6 +28,8 @@ def save_checkpoint(run: Run, trainer: Trainer) -> None:
 def open_trainer(run: Run, dataset: Dataset, kind: type[Trainer]) -> Trainer:
     """At the run's last checkpoint, or at its beginning."""
     steps = run.checkpoint_steps()
+    if not steps and run.stored_status().epochs_done:  # starting again would overwrite the frames that are left
+        raise GovizError(f"Run {run.id} has lost its checkpoints. `goviz replay` trains it again as a new run.")
     trainer = kind(run.settings(max(steps, default=0) - 1), dataset)
     if steps:
         path = run.checkpoint_path(steps[-1])

@@ -35,8 +35,7 @@ class Session:
     """
 
     def __init__(self, run: Run, kind: type[Trainer]) -> None:
-        self.kind = kind
-        self.run, self.changes, self.over = run, run.changes(), False
+        self.run, self.kind, self.changes, self.over = run, kind, run.changes(), False
         self.status, self.metrics = run.stored_status(), run.metrics()
         with shown_on_the_page(run):
             self.dataset = prepare(run.first_settings, self.status.images)

@@ -110,6 +110,7 @@ export function paintArrows(context, rows, arrows, width, { xy, toX, toY, side, 
 export function paintTags(context, tags, { scene, toX, toY, box, side, ink, paper, font, size }) {
   const height = size * Math.min(1.25, Math.max(0.72, side / 420));
   Object.assign(context, { font: `700 ${height}px ${font}`, textAlign: "center", textBaseline: "middle" });
+  const taken = [];
   for (const { class: k, at } of tags) {
     const name = scene.names[k].length > 16 ? `${scene.names[k].slice(0, 15)}…` : scene.names[k];
     const halfWidth = Math.max(height * 0.68, context.measureText(name).width / 2 + height * 0.4);
@@ -120,8 +121,15 @@ export function paintTags(context, tags, { scene, toX, toY, box, side, ink, pape
       anchor < 0 || anchor > length
         ? anchor + offset
         : Math.max(half + 2, Math.min(length - half - 2, anchor + offset));
-    const x = place(toX(at[0]), Math.cos(outwards) * (gap + halfWidth), halfWidth, box.width);
-    const y = place(toY(at[1]), Math.sin(outwards) * (gap + height * 0.68), height * 0.68, box.height);
+    const free = (x, y) =>
+      taken.every((tag) => Math.abs(tag.x - x) > tag.halfWidth + halfWidth || Math.abs(tag.y - y) > height * 1.4);
+    let [x, y] = [0, 0];
+    for (let further = 0; further < 6 && !(further && free(x, y)); further++) {
+      const distance = gap + further * height * 0.7;
+      x = place(toX(at[0]), Math.cos(outwards) * (distance + halfWidth), halfWidth, box.width);
+      y = place(toY(at[1]), Math.sin(outwards) * (distance + height * 0.68), height * 0.68, box.height);
+    }
+    taken.push({ x, y, halfWidth });
     context.beginPath();
     context.roundRect(x - halfWidth, y - height * 0.68, 2 * halfWidth, height * 1.36, height);
     Object.assign(context, { fillStyle: paper, strokeStyle: scene.colors[k], lineWidth: 2.5 });

@@ -34,11 +34,14 @@ export class Timeline {
     const epochs = overviews.flatMap(({ frames }) => frames.map(({ epoch }) => epoch));
     this.stops = [...new Set([...epochs, Math.max(...overviews.map(({ epoch }) => epoch))])].sort((a, b) => a - b);
     this.slider.max = this.stops.length - 1;
+    this.slider.disabled = this.play.disabled = this.stops.length < 2;
     const changes = overviews.flatMap(({ name, marks }) =>
       marks.map(({ epoch, text }) => [this.shareAt(epoch), overviews.length > 1 ? `${name}: ${text}` : text]),
     );
     const every = Math.ceil(this.stops.at(-1) / 12);
-    const ticks = this.stops.filter((epoch) => epoch % every === 0).map((epoch) => [this.shareAt(epoch), epoch]);
+    const ticks = this.stops
+      .filter((epoch) => this.stops.length > 1 && epoch % every === 0)
+      .map((epoch) => [this.shareAt(epoch), epoch]);
     const wanted = JSON.stringify([changes, ticks]);
     if (wanted === this.drawn) return;
     this.drawn = wanted;
