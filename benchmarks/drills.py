@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +14,7 @@ import psutil
 from benchmarks import goviz, report
 from goviz.runs import Run, lineage
 from goviz.settings import Change, Settings
-from goviz.ui.pool import Pool
-from tests.driving import (
-    BROWSER,
-    BROWSER_FLAGS,
-    browsing,
-    is_gone,
-    new_context,
-    press,
-    serving,
-    shown_step,
-    slider,
-    wait_until,
-    workers,
-)
+from tests.driving import STAGE, browsing, is_gone, new_context, press, serving, shown_step, slider, wait_until, workers
 
 # Short epochs, so that many kills land in the writing of a frame or a checkpoint.
 SHORT_EPOCHS = {"train_size": 256, "batch_size": 32, "holdout": 200, "device": "cpu"}
@@ -103,33 +89,21 @@ def tabs(home, seconds=300):
 
 
 def soak(home, minutes=30):
-    """In a browser with no driver attached, since a driver makes it keep a record of every request."""
-    run, pool = Run.create(Settings.parse({"epochs": 1000})), Pool()
-    with serving(home) as server, ExitStack() as stack:
-        pool.command([run], "resume")
-        stack.callback(pool.close)
-        flags = [
-            *BROWSER_FLAGS,
-            "--headless",
-            "--remote-debugging-port=0",
-            "--window-size=1366,768",
-            f"--user-data-dir={home}/.browser",
-        ]
-        flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-        browser = psutil.Popen([BROWSER, *flags, f"{server.url}/?run={run.id}"], stderr=subprocess.DEVNULL)
-        stack.callback(browser.wait)
-        stack.callback(browser.terminate)
+    with serving(home) as server, browsing() as browser:
+        (page := new_context(browser).new_page()).goto(f"{server.url}/?epochs=1000")
+        press(page, "Train")
+        page.wait_for_selector(f"{STAGE}[data-state=running]", timeout=120_000)
+        (run,) = Run.all_in(home)
         for minute in range(5, minutes + 1, 5):
-            time.sleep(300)
-            wait_until(run.is_watched)
-            parts = {
-                "server": [server],
-                "worker": workers(psutil.Process()),
-                "browser": [browser, *browser.children(recursive=True)],
-            }
-            for name, processes in parts.items():
+            page.wait_for_timeout(300_000)
+            chromium = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+            for name, processes in {"server": [server], "worker": workers(server), "browser": chromium}.items():
                 report(f"minute {minute}: {name}", sum(each.memory_full_info().uss for each in processes) / 1e6, "MB")
-            report(f"minute {minute}: disk, at epoch {run.status().epochs_done}", run.disk_bytes() / 1e6, "MB")
+            report(
+                f"minute {minute}: disk, at epoch {run.status().epochs_done}, showing step {shown_step(page)}",
+                run.disk_bytes() / 1e6,
+                "MB",
+            )
 
 
 if __name__ == "__main__":

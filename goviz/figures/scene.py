@@ -132,6 +132,7 @@ def _spread_out(xy: np.ndarray, edges: list[float], ids: np.ndarray, rows: np.nd
 
 def _outer_edge(xy: np.ndarray, about_origin: bool) -> list[float]:
     """Where a cluster ends, on its side away from the origin or at its top."""
+    xy = xy[:: 1 + len(xy) // 200]
     middle = np.median(xy, 0)
     outwards = unit(middle) if about_origin else np.array([0, 1])
     return (middle + outwards * np.quantile((xy - middle) @ outwards, 0.95)).tolist()

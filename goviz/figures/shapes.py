@@ -69,9 +69,12 @@ def regions(marks: dict[str, np.ndarray], space: Plane, picked: list[int]) -> li
     count = grid.shape[1]
     columns = np.arange(count + 1) + round((space.seam + np.pi) / (2 * np.pi) * count)
     angles, grid = columns * (2 * np.pi / count) - np.pi, grid[:, columns % count]
-    shapes = []
+    # A ring like both of its neighbours adds nothing. Where the boundaries are rays, that leaves two.
+    differs = np.pad((grid[1:] != grid[:-1]).any(1), 1, constant_values=True)
+    needed = differs[1:] | differs[:-1]
+    grid, rings, shapes = grid[needed], marks["region_radii"][needed], []
     for k in picked:
-        tracer = contour_generator(angles, marks["region_radii"], grid == k, fill_type="ChunkCombinedOffset")
+        tracer = contour_generator(angles, rings, grid == k, fill_type="ChunkCombinedOffset")
         filled: Any = tracer.filled(0.5, 1.5)
         (outline,), (starts,) = filled
         if outline is not None:

@@ -1,6 +1,6 @@
 // A panel's Plotly layer: axes, zoom and lasso over a canvas that draws everything else.
 
-import { element, loadPlotly, oneAtATime, sleep, theme } from "./dom.js";
+import { element, loadPlotly, oneAtATime, sleep } from "./dom.js";
 
 const CONFIG = { displayModeBar: false, scrollZoom: true, doubleClick: false, showTips: false };
 // Plotly offers the lasso only where there is a trace to select from.
@@ -17,13 +17,13 @@ export class Axes {
     });
     this.redraw = oneAtATime(async () => {
       const Plotly = await loadPlotly();
-      const wanted = JSON.stringify([this.layout, theme(this.node)]);
+      const wanted = JSON.stringify(this.layout);
       if (wanted === this.drawn || !this.node.isConnected) return;
       while (document.querySelector(".dragcover")) await sleep(50); // a redraw would break off the user's drag
       await Plotly.react(this.node, [{ ...UNSEEN_TRACE }], this.plotlyLayout(), CONFIG);
       if (!this.drawn) this.listen(events);
       this.drawn = wanted;
-      await sleep(200); // axes cost more than a whole picture, so a fast scrub skips most of theirs
+      await sleep(400); // axes cost more than a whole picture, so a fast scrub skips most of theirs
     });
   }
 
@@ -34,7 +34,7 @@ export class Axes {
 
   plotlyLayout() {
     const { width, height, margin, range, titles, equal, tool } = this.layout;
-    const { ink, font, size } = theme(this.node);
+    const { ink, font, size } = this.layout.theme;
     const axis = (place) => ({
       range: range.slice(2 * place, 2 * place + 2),
       title: { text: titles[place], standoff: 4 },

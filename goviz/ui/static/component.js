@@ -5,6 +5,7 @@ import { Sandbox } from "./sandbox.js";
 import { serverSource } from "./source.js";
 import { Stage } from "./stage.js";
 
+const SETTLE_MS = 600; // keeping the view in the address reruns the page, which must not hold up a scrub
 const widgets = new Map(); // by the element that each lives in
 const currentStage = () => [...widgets.values()].findLast((widget) => widget instanceof Stage);
 
@@ -14,7 +15,10 @@ function create(component) {
   if (data.widget === "sandbox")
     return new Sandbox(parentElement, (moved) => widgets.get(parentElement).component.setTriggerValue("moved", moved));
   const stage = new Stage(parentElement, serverSource, data, {
-    onView: (view) => stage.component.setTriggerValue("view", { ...view }),
+    onView: () => {
+      clearTimeout(stage.reporting);
+      stage.reporting = setTimeout(() => stage.component.setTriggerValue("view", { ...stage.view }), SETTLE_MS);
+    },
     onMilestone: () => stage.component.setTriggerValue("milestone", true),
   });
   stage.addEventListener("change", () => {

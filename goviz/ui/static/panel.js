@@ -9,7 +9,7 @@ const mix = (from, to, share) => from.map((value, place) => value + (to[place] -
 
 export class Panel {
   constructor(stage, run) {
-    Object.assign(this, { stage, run, scene: null, share: 1 });
+    Object.assign(this, { stage, run, scene: null, share: 1, size: [0, 0] });
     this.title = element("a");
     this.badge = element("span.gv-badge");
     this.caption = element("span.gv-caption");
@@ -62,13 +62,15 @@ export class Panel {
     const comparable = before && before.titles[0] === scene.titles[0] && this.split === this.stage.view.split;
     if (scene !== before) {
       const from = scene.xy.slice();
-      if (comparable)
-        scene.ids.forEach((id, row) => {
-          const was = this.rows.get(id);
-          if (was !== undefined) [from[2 * row], from[2 * row + 1]] = [this.xy[2 * was], this.xy[2 * was + 1]];
-        });
-      this.rows = new Map();
-      for (let row = 0; row < scene.ids.length; row++) this.rows.set(scene.ids[row], row);
+      const rows = new Int32Array(scene.ids.at(-1) + 1).fill(-1); // by id, and the ids ascend
+      for (let row = 0; row < scene.ids.length; row++) {
+        rows[scene.ids[row]] = row;
+        const was = comparable ? this.rows[scene.ids[row]] : -1;
+        if (!(was >= 0)) continue;
+        from[2 * row] = this.xy[2 * was];
+        from[2 * row + 1] = this.xy[2 * was + 1];
+      }
+      this.rows = rows;
       this.from = { xy: from, range: comparable ? this.range : range, tags: comparable ? this.tags : [] };
       Object.assign(this, {
         scene,
@@ -82,7 +84,7 @@ export class Panel {
     // Axes that followed every frame would never stand still.
     const slack = comparable && this.stage.following && this.target[3] / range[3];
     if (!(slack >= 0.97 && slack < 1.4) || this.stage.view.shared) this.target = range;
-    this.restyle();
+    this.present();
   }
 
   clear() {
@@ -93,13 +95,18 @@ export class Panel {
     delete this.node.dataset.step;
   }
 
+  /** Reading sizes and styles forces a layout of the page, so a mere new scene does without. */
   restyle() {
-    const { clientWidth: width, clientHeight: height } = this.plot;
+    Object.assign(this, { size: [this.plot.clientWidth, this.plot.clientHeight], theme: theme(this.node) });
+    this.present();
+  }
+
+  present() {
+    const [width, height] = this.size;
     if (!this.scene || width < 80 || height < 60) return;
     const { scene, canvas, stage } = this;
     const small = width < 320;
     const titles = small ? ["", ""] : scene.titles;
-    this.theme = theme(this.node);
     const room = (ems, title) => Math.round(this.theme.size * (ems + (title ? 1.3 : 0)));
     const margin = { l: room(small ? 1.9 : 2.7, titles[1]), r: 4, t: 2, b: room(small ? 1.15 : 1.5, titles[0]) };
     this.box = { width: width - margin.l - margin.r, height: height - margin.t - margin.b };
@@ -110,11 +117,11 @@ export class Panel {
       this.pixels = new ImageData(across, down);
     }
     canvas.style.cssText = `left:${margin.l}px;top:${margin.t}px;width:${this.box.width}px;height:${this.box.height}px`;
-    this.visible = Uint32Array.from(scene.ids.keys());
+    this.visible = scene.ids.map((_, row) => row);
     if (stage.view.mistakes) this.visible = this.visible.filter((row) => this.shows(row));
     this.paint(performance.now());
     const range = this.fitted(stage.zoomOf(this) ?? this.target);
-    this.axes.show({ width, height, margin, range, titles, equal: scene.equal, tool: stage.tool });
+    this.axes.show({ width, height, margin, range, titles, equal: scene.equal, tool: stage.tool, theme: this.theme });
     const facts = [
       stage.uneven && `epoch ${+scene.epoch.toFixed(1)}`,
       width < 640 ? scene.accuracy : scene.caption,
@@ -187,7 +194,7 @@ export class Panel {
     paintTags(context, this.tags, picture);
     if (scene.focus?.arrows.length) paintArrows(context, [scene.focus.row], scene.focus.arrows, 4, picture);
     for (const id of [stage.hovered, stage.view.focus])
-      if (this.rows.has(id)) paintRing(context, this.rows.get(id), picture);
+      if (this.rows[id] >= 0) paintRing(context, this.rows[id], picture);
   }
 
   /** The id of the point under the pointer, or null. */
@@ -214,8 +221,8 @@ export class Panel {
 
   /** What this panel knows of an image, if it shows it. */
   verdict(id) {
-    const row = this.rows?.get(id);
-    if (row === undefined) return null;
+    const row = this.rows?.[id];
+    if (!(row >= 0)) return null;
     const { names, labels, predictions } = this.scene;
     return { label: names[labels[row]], prediction: names[predictions[row]], wrong: labels[row] !== predictions[row] };
   }

@@ -6,13 +6,13 @@ import { Panel } from "./panel.js";
 import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
 
-const POLL_MS = { training: 70, resting: 600 };
+const POLL_MS = { training: 50, resting: 600 };
 const GLIDE_MS = { live: 220, replay: 550, scrub: 90 };
 // Painting competes with the worker for the same cores.
 const LIVE_PAINT_MS = 50;
 
 export class Stage extends EventTarget {
-  /** `page` has onView(view), to keep it in the address, and onMilestone(), to redraw the widgets. */
+  /** `page` has onView(), to keep the view in the address, and onMilestone(), to redraw the widgets. */
   constructor(parent, source, options, page = {}) {
     super();
     Object.assign(this, {
@@ -28,7 +28,7 @@ export class Stage extends EventTarget {
     this.toolbar = new Toolbar(this);
     this.timeline = new Timeline({
       onSeek: (epoch) => this.seek(epoch),
-      onSettle: () => page.onView?.(this.view),
+      onSettle: () => page.onView?.(),
       onPlay: () => (this.replaying ? this.hold() : this.replay()),
     });
     this.grid = element("div.gv-grid");
@@ -199,7 +199,11 @@ export class Stage extends EventTarget {
     this.hold();
     this.view.at = at;
     this.scrubbed = true;
-    this.refresh();
+    const index = this.timeline.slider.valueAsNumber;
+    const neighbours = [index - 1, index + 1].filter((near) => near >= 0 && near < this.timeline.stops.length - 1);
+    this.refresh().then(() =>
+      Promise.allSettled(neighbours.flatMap((near) => this.fetchScenes(this.timeline.stops[near]))),
+    );
   }
 
   async replay() {
@@ -216,7 +220,7 @@ export class Stage extends EventTarget {
   }
 
   hold() {
-    if (this.replaying) this.page.onView?.(this.view);
+    if (this.replaying) this.page.onView?.();
     this.replaying = false;
     this.timeline.showPlaying(false);
   }
@@ -228,7 +232,7 @@ export class Stage extends EventTarget {
     }
     if (change.space || "shared" in change) this.zoomBy(null);
     Object.assign(this.view, change);
-    this.page.onView?.(this.view);
+    this.page.onView?.();
     this.refresh().then(() => this.restyle());
   }
 
