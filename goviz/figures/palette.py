@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 SERIES = ("#2f80ed", "#f59415", "#27a844", "#e63946", "#9b5de5", "#a86b3c", "#f78fc2", "#5b7c99", "#b5b800", "#00b8c9")
 UNPICKED = "#b4b4b4"
-TANGENTIAL = "#d9008f"
-RADIAL = "#00876c"
+TANGENTIAL = "#e0169a"
+RADIAL = "#069678"
 
 
 def series_color(index: int) -> str:

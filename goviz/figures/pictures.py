@@ -54,7 +54,7 @@ def gif(runs: Sequence[Run]) -> bytes:
                     panel.draw_artist(artist)
             images.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
         before = scenes
-    palette = images[-1].quantize(128, Image.Quantize.MAXCOVERAGE)  # one for all, or the colours would shimmer
+    palette = images[-1].quantize(255, Image.Quantize.MAXCOVERAGE)  # one for all, or the colours would shimmer
     images = [image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images]
     durations = [GIF_STOP_MS // tweens] * (len(images) - 1) + [2500]
     images[0].save(
@@ -112,6 +112,6 @@ def _draw(panel: Axes, scene: Scene, title: str, animated: bool = False) -> list
     )
     panel.tick_params(labelsize=8, length=2)
     panel.locator_params(nbins=5)
-    caption = f"epoch {scene['epoch']:.3g} · accuracy {scene['accuracy']}"
+    caption = f"epoch {round(scene['epoch'], 2):g} · accuracy {scene['accuracy']}"
     panel.set_title(f"{title[:44]}\n{caption}", size=10, y=1, parse_math=False)
     return cloud

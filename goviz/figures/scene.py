@@ -59,6 +59,9 @@ def scene_of(run: Run, frame: Frame, view: View) -> Scene:
             if k in points.labels
         ],
     }
+    if layout.get("stacked"):  # every class lies in the same place, so the tags line up as a legend
+        for place, tag in enumerate(scene["tags"]):
+            tag["at"] = [0.1 * layout["range"][1], (0.9 - 0.07 * place) * layout["range"][3]]
     for row in np.flatnonzero(points.ids == view.focus):
         numbers = _numbers(frame.terms, points.features[row], points.forces[:, row].astype(np.float32))
         scene["focus"] = {"row": int(row), "arrows": scene.pop("focus_arrows", []), **numbers}
@@ -91,7 +94,7 @@ def _deep_layout(run: Run, frame: Frame, view: View) -> Scene:
     if view.space == "unrolled":
         angles = degrees_from_class(points.features, points.labels, frame.marks.get("directions"))
         edges = [0, max(10, 1.05 * float(angles.max())), 0, 1.18 * _reach(points.features, {})]
-        axes = {"range": edges, "equal": False, "titles": ["angle to own class (°)", "radius ‖x‖"]}
+        axes = {"range": edges, "equal": False, "stacked": True, "titles": ["angle to own class (°)", "radius ‖x‖"]}
         return axes | {"xy": np.stack([angles, radii(points.features)], 1), "scale": f"exact, in {dimensions}-D"}
     xy = projection(run, frame, "umap", view.split) if view.space == "umap" else None
     method, pending = "PCA" if xy is None else "UMAP", xy is None and view.space == "umap"
