@@ -1,19 +1,22 @@
-"""The fault drills that are too slow for tests: `python -m benchmarks.drills [kills] [tabs] [soak]`."""
+"""The fault drills that are too slow for tests: `python -m benchmarks.drills [NAME ...]`."""
 
+import multiprocessing
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from benchmarks import goviz, report
+from goviz.datasets import open_dataset
 from goviz.runs import Run, lineage
 from goviz.settings import Change, Settings
+from goviz.training.foreground import train_in_foreground
 from tests.driving import STAGE, browsing, is_gone, new_context, press, serving, shown_step, slider, wait_until, workers
 
 # Short epochs, so that many kills land in the writing of a frame or a checkpoint.
@@ -34,19 +37,31 @@ def assert_like_unbroken(home, run):
     assert np.array_equal(run.last_epoch_frame().test.features, twin.last_epoch_frame().test.features)
 
 
-def kills(home):
-    chance, run = (
-        random.Random(0),
-        Run.create(Settings.parse(SHORT_EPOCHS | {"epochs": 1000}), [Change(30, "lam", 0.3)]),
-    )
+def endless_run():
+    return Run.create(Settings.parse(SHORT_EPOCHS | {"epochs": 1000}), [Change(30, "lam", 0.3)])
+
+
+def worker_kills(home):
+    chance, run = random.Random(0), endless_run()
+    for module in ("torch._dynamo", "sklearn.neighbors"):  # forked workers then start training at once
+        import_module(module)
+    open_dataset("mnist", SHORT_EPOCHS["holdout"])
     for _ in range(50):
-        with subprocess.Popen([sys.executable, "-m", "goviz", "resume", run.id], stderr=subprocess.DEVNULL) as process:
-            wait_until(lambda: run.has_writer() or process.poll())
-            time.sleep(chance.uniform(0, 0.8))
-            done = run.stored_status().epochs_done
-            process.kill()
+        before = run.stored_status()
+        (process := multiprocessing.get_context("fork").Process(target=train_in_foreground, args=[[run]])).start()
+        wait_until(lambda before=before: run.stored_status() != before)
+        time.sleep(chance.uniform(0, 0.8))
+        done = run.stored_status().epochs_done
+        process.kill()
+        process.join()
         assert_whole(run, done)
-    report("worker killed 50 times, nothing lost; epochs so far", run.status().epochs_done)
+    assert done > 10, "the kills must land in training"
+    assert_like_unbroken(home, run)
+    report("worker killed 50 times, nothing lost, result exact; epochs", run.status().epochs_done)
+
+
+def app_kills(home):
+    chance, run = random.Random(0), endless_run()
     with browsing() as browser:
         for _ in range(10):
             with serving(home) as server, new_context(browser) as context:
@@ -107,7 +122,8 @@ def soak(home, minutes=30):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("kills", "tabs", "soak"):
+    drills = {drill.__name__: drill for drill in (worker_kills, app_kills, tabs, soak)}
+    for name in sys.argv[1:] or drills:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["GOVIZ_HOME"] = folder
-            {"kills": kills, "tabs": tabs, "soak": soak}[name](Path(folder))
+            drills[name](Path(folder))

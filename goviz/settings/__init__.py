@@ -26,7 +26,7 @@ DATASETS: dict[str, dict[str, float]] = {
 }
 # Harder or smaller data sets need `fast` to run longer than MNIST does. None stands for the user's own folder.
 FAST_BY_DATASET: dict[str | None, dict[str, float]] = {
-    "fashion-mnist": {"epochs": 20, "shift": 0, "mirror": 1},
+    "fashion-mnist": {"epochs": 20, "lr": 0.03, "shift": 0, "mirror": 1},
     "cifar10": {"epochs": 20},
     "cifar100": {"epochs": 20},
     None: {"epochs": 15, "shift": 2, "batch_size": 32},
