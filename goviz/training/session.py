@@ -24,8 +24,8 @@ SECONDS_BETWEEN_FRAMES = 0.2
 
 
 def next_frame_time(started: float, entrants: int) -> float:
-    """However slow the network, live frames get at most a quarter of the time, shared among a race's entrants."""
-    return started + max(SECONDS_BETWEEN_FRAMES, 4 * entrants * (time.perf_counter() - started))
+    """However slow the network, live frames get under a third of the time, shared among a race's entrants."""
+    return started + max(SECONDS_BETWEEN_FRAMES, 3.5 * entrants * (time.perf_counter() - started))
 
 
 class Session:

@@ -12,11 +12,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from subprocess import PIPE
 
+import psutil
+
 from goviz import GovizError
 from goviz.paths import PACKAGE, home
 from goviz.runs import ACTIVE, Run, Status
 from goviz.settings.knobs import Knob
 
+# For workers, so that the page comes first, above all while one warms up.
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
 IDLE_SECONDS = 1800  # an unused worker then exits and gives its memory back
 
 
@@ -147,6 +151,8 @@ class Pool:
         worker = Worker(
             subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=environment, cwd=PACKAGE.parent)
         )
+        with suppress(psutil.AccessDenied):  # the app already runs lower than that
+            psutil.Process(worker.process.pid).nice(LOW_PRIORITY)
         self._workers.append(worker)
         threading.Thread(target=self._watch, args=[worker], daemon=True).start()
         self._retire_when_idle(worker)
