@@ -5,7 +5,7 @@ from goviz.lessons.charts import gradient_against_radius
 from goviz.ui import lesson
 from goviz.ui.stage import chart, stage
 
-runs = [*(recorded(**UNGUARDED, seed=seed) for seed in SEEDS), recorded(**GUARDED)]
+runs = [*(recorded("go", **UNGUARDED, seed=seed) for seed in SEEDS), recorded("go", **GUARDED)]
 picture, words = lesson.lesson("breaks", (5, 2))
 with picture:
     titles = [*(f"No guards, seed {seed}" for seed in SEEDS), "With the guards"]

@@ -40,7 +40,7 @@ def scene_of(run: Run, frame: Frame, view: View) -> Scene:
     else:
         layout = {"regions": [], "shapes": [], "arrowed": [], "arrows": []} | _deep_layout(run, frame, view)
     xy = layout["xy"].astype(np.float32)
-    scene = layout | {
+    scene: Scene = layout | {
         "step": frame.step,
         "epoch": frame.step / status.steps_per_epoch,
         "caption": f"{points.accuracy:.2%} of {len(points.ids):,} {SPLIT_NAMES[view.split]} images",
