@@ -302,7 +302,8 @@ def test_an_uploaded_zip_trains_and_its_names_stay_text(visit, tmp_path):
     expect(page.locator(".gv-caption")).to_contain_text("PCA projection of 8-D")
     expect(page.get_by_text("Classes in colour")).to_be_visible()
     page.get_by_label("View", exact=True).select_option("umap")
-    expect(page.locator(".gv-caption")).to_contain_text("UMAP projection of 8-D", timeout=120_000)
+    # In a new environment, Numba first compiles umap-learn.
+    expect(page.locator(".gv-caption")).to_contain_text("UMAP projection of 8-D", timeout=480_000)
 
     run.rename(HOSTILE)
     write_results(Sweep("hostile", HOSTILE, [run.first_settings]), [run], [HOSTILE])

@@ -154,7 +154,10 @@ export class Stage extends EventTarget {
       const request = [panel.run, frame, { space, split, term, focus, classes }];
       const key = JSON.stringify(request);
       if (key === panel.scene?.key && !panel.scene.pending) return panel.scene;
-      return frame && this.source.scene(...request).then((scene) => Object.assign(scene, { key }));
+      // Gliding to the same stand-in again and again would take a core from the UMAP that it waits for.
+      const fresh = (scene) =>
+        scene.pending && key === panel.scene?.key ? panel.scene : Object.assign(scene, { key });
+      return frame && this.source.scene(...request).then(fresh);
     });
   }
 
