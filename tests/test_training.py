@@ -89,7 +89,8 @@ def test_the_bfloat16_path_trains_and_keeps_float32_features(monkeypatch):
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 @pytest.mark.parametrize("loss", ["go", "softmax", "center", "ring", "lgm", "gcpl", "sl", "gce", "lsoftmax"])
-def test_a_step_reads_nothing_back(loss, recipe):
+def test_a_step_reads_nothing_back(monkeypatch, loss, recipe):
+    monkeypatch.setattr("goviz.networks.pooled.fuse_pooling", lambda *_: None)  # the layers that a GPU runs
     seen = set()
 
     class Watch(TorchDispatchMode):

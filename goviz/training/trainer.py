@@ -40,6 +40,10 @@ class Trainer:
         # The network is made first, so that it starts the same under every loss.
         network = Network(settings.network, dataset.train.images.shape[1:], settings["feature_dim"])
         bf16 = bool(settings["bf16"]) and has_fast_bf16(self.device)
+        if self.device.type == "cpu" and settings.network == "samplenet":
+            from goviz.networks.pooled import fuse_pooling  # a GPU has no use for Numba
+
+            fuse_pooling(network.body, bf16)
         self.model = Model(network, build_loss(settings, self.classes), settings["grad_cap"], bf16)
         self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimisers, self._forward = build_optimisers(self.model, settings), self.wrapped(self.model)
