@@ -18,9 +18,9 @@ from goviz.losses import Loss, describe
 from goviz.runs import Run, Status
 from goviz.runs.frames import Frame
 from goviz.settings import OWN_LOOP, RECIPES, Settings
-from goviz.training.capture import EARLY, LIVE, WHOLE, capture
+from goviz.training.cadence import EARLY, LIVE, WHOLE, Cadence, Sizes
+from goviz.training.capture import capture
 from goviz.training.device import describe_environment
-from goviz.training.session import EARLY_STEPS, next_frame_time
 
 
 class Recorder:
@@ -41,11 +41,11 @@ class Recorder:
     ) -> None:
         if any(images.ndim != 4 or len(images) != len(labels) for images, labels in (train, test)):
             raise GovizError("train and test must each be images (N, channels, height, width) and N labels.")
-        shown = np.random.default_rng(0).permutation(len(train[1]))[: WHOLE[1]]
+        shown = np.random.default_rng(0).permutation(len(train[1]))[: WHOLE.train]
         self._splits = (test, (train[0][shown], train[1][shown]))
         self._network, self._loss, self._device = network, loss, next(network.parameters()).device
         self._metrics: dict[str, list[dict]] = {"batches": [], "epochs": []}
-        self._next_frame_at, self._lock = 0.0, ExitStack()
+        self._cadence, self._lock = Cadence(steps_per_epoch), ExitStack()
         names = list(class_names) or [str(k) for k in range(1 + int(max(train[1].max(), test[1].max())))]
         environment = describe_environment(self._device, bf16=False)
         self._status = Status("running", "", 0, steps_per_epoch, class_names=names, environment=environment)
@@ -65,21 +65,20 @@ class Recorder:
     def step(self, **terms: float | Tensor) -> None:
         """Any `terms`, such as those of `loss.terms`, are drawn as curves."""
         self._status = replace(self._status, step=(step := self._status.step + 1))
-        started, epoch_over = time.perf_counter(), step % self._status.steps_per_epoch == 0
         if terms and step % max(1, self._status.steps_per_epoch // 10) == 0:
             values = {name: torch.as_tensor(term).item() for name, term in terms.items()}
             self._metrics["batches"].append({"step": step, "accuracy": None, "terms": values})
-        if epoch_over or (step in EARLY_STEPS and step < self._status.steps_per_epoch):
-            (frame := self._frame(WHOLE if epoch_over else EARLY)).write(self.run.frame_path(step), durable=True)
+        if (due := self._cadence.due(step)) is LIVE:
+            with self._cadence.streaming():
+                if self.run.is_watched():
+                    self._frame(LIVE).write(self.run.live_path, durable=False)
+                self._report()
+        elif due:
+            (frame := self._frame(due)).write(self.run.frame_path(step), durable=True)
             self.run.live_path.unlink(missing_ok=True)
-            if epoch_over:
+            if due is WHOLE:
                 self._metrics["epochs"].append({"step": step, **measure(frame.test, frame.train)})
                 self._report(epochs_done=len(self._metrics["epochs"]), test_accuracy=frame.test.accuracy)
-        elif started >= self._next_frame_at:
-            if self.run.is_watched():
-                self._frame(LIVE).write(self.run.live_path, durable=False)
-            self._report()
-            self._next_frame_at = next_frame_time(started, entrants=1)
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: object) -> None:
         with self._lock:
@@ -93,7 +92,7 @@ class Recorder:
         self.run.write_metrics(self._metrics)
         self.run.write_status(self._status)
 
-    def _frame(self, sizes: tuple[int | None, int]) -> Frame:
+    def _frame(self, sizes: Sizes) -> Frame:
         modes, samples = {module: module.training for module in self._network.modules()}, []
         self._network.eval()
         for (images, labels), size in zip(self._splits, sizes, strict=True):

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 import torch
@@ -12,7 +14,7 @@ from goviz.runs import Run, lineage
 from goviz.settings import NETWORKS, Change, Settings
 from goviz.settings.cards import cards
 from goviz.training import trainer as trainer_module
-from goviz.training.race import Race
+from goviz.training.race import SECONDS_BETWEEN_COMMANDS, Race
 from goviz.training.trainer import Trainer
 from tests.conftest import QUICK, features, finished, new_run
 
@@ -28,11 +30,9 @@ def advance(run, until, then=None, **values):
     while race.sessions[run].step < until:
         race.advance()
     run.send(then, **values)
-    race.sessions[run].advance(commanded=True, stop=False)
-    while race.sessions and not race.sessions[run].over:
+    time.sleep(SECONDS_BETWEEN_COMMANDS)  # so that it is read before the next step
+    while race.sessions:
         race.advance()
-    if race.sessions:
-        race._leave(run)
     return run
 
 

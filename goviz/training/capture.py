@@ -8,8 +8,6 @@ from goviz.geometry.decomposition import radii, split_along_radius
 from goviz.losses import Loss
 from goviz.runs.frames import Frame, Points
 
-# How many test and training images a frame holds. None is all of them.
-LIVE, EARLY, WHOLE = (500, 150), (1000, 250), (None, 2000)
 REGION_ANGLES, REGION_RINGS = 720, 28
 LARGEST_FORCE = float(np.finfo(np.float16).max)
 

@@ -6,6 +6,7 @@ only after it has matched an eager step; otherwise training carries on eagerly.
 
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 import torch
@@ -52,6 +53,16 @@ class GraphedTrainer(Trainer):
     def restore(self, state: dict[str, Tensor], step: int) -> None:
         self.replay, self._steps_warmed = None, 0
         super().restore(state, step)
+
+    def own_stream(self) -> AbstractContextManager[object]:
+        """One small network leaves most of a GPU idle, so a race's entrants overlap.
+
+        A graph is replayed on the stream that captured it, because it keeps that stream's cuBLAS workspace.
+        """
+        if self.device.type != "cuda" or self.settings.own_card:  # a user's loss may keep tensors of its own
+            return super().own_stream()
+        self._stream.wait_stream(torch.cuda.current_stream())  # where the weights were loaded
+        return torch.cuda.stream(self._stream)
 
     def has_graphs(self) -> bool:
         return self.device.type == "cuda"

@@ -47,7 +47,7 @@ class Race:
         commanded = bool(self._commanded)
         run = self._commanded.pop() if commanded else run
         with self._failing_alone(run):
-            self.sessions[run].entrants = len(self.sessions)
+            self.sessions[run].cadence.entrants = len(self.sessions)
             self.sessions[run].advance(commanded, stop=self.stopping.is_set())
             if self.sessions[run].over:
                 self._leave(run)

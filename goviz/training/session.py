@@ -11,21 +11,14 @@ from goviz.geometry.measures import measure
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 from goviz.runs.lineage import schedule_start, with_tuning
-from goviz.training.capture import EARLY, LIVE, WHOLE
+from goviz.training.cadence import EARLY, LIVE, WHOLE, Cadence
 from goviz.training.checkpoints import open_trainer, save_checkpoint
 from goviz.training.device import describe_environment
 from goviz.training.progress import shown_on_the_page
 from goviz.training.recipes import learning_rate
 from goviz.training.trainer import Trainer
 
-EARLY_STEPS = (4, 8, 16, 32, 64, 128, 256)  # kept for replay, since most of the action is in the first epoch
 ROWS_PER_EPOCH = 10
-SECONDS_BETWEEN_FRAMES = 0.2
-
-
-def next_frame_time(started: float, entrants: int) -> float:
-    """However slow the network, live frames get under a third of the time, shared among a race's entrants."""
-    return started + max(SECONDS_BETWEEN_FRAMES, 3.5 * entrants * (time.perf_counter() - started))
 
 
 class Session:
@@ -46,8 +39,7 @@ class Session:
         self.sums: dict[str, Any] = defaultdict(float)
         # A paused run is also opened just to be tuned, and stays paused unless it is told otherwise.
         self.steps_to_take = 0 if self.status.state == "paused" else math.inf
-        self.entrants = 1
-        self.next_frame_at = 0.0
+        self.cadence = Cadence(self.steps_per_epoch)
         self.began_at, self.began_step = time.perf_counter(), self.step
         self._write_status(
             state="running",
@@ -74,9 +66,10 @@ class Session:
         """Carry out commands, then take one step and store what is due; or come to rest."""
         started, message = time.perf_counter(), ""
         try:
-            ending = self._advance(commanded, stop)
-            if ending in ("paused", "stopped"):
-                self._store_resting_state()
+            with self.trainer.own_stream():
+                ending = self._advance(commanded, stop)
+                if ending in ("paused", "stopped"):
+                    self._store_resting_state()
         except FloatingPointError:
             ending, message = "diverged", self._undo_divergence()
         self.status = replace(self.status, train_seconds=self.status.train_seconds + time.perf_counter() - started)
@@ -103,11 +96,11 @@ class Session:
 
         if self.step * ROWS_PER_EPOCH % self.steps_per_epoch < ROWS_PER_EPOCH:
             self._log_batches()
-        if self.step % self.steps_per_epoch == 0:
+        if (due := self.cadence.due(self.step)) is WHOLE:
             self._finish_epoch()
-        elif self.step in EARLY_STEPS and self.epoch < 1:
+        elif due is EARLY:
             self._keep(self.trainer.frame(EARLY))
-        elif time.perf_counter() >= self.next_frame_at:
+        elif due is LIVE:
             self._stream()
         return "finished" if self.step >= self.last_step else ""
 
@@ -152,11 +145,10 @@ class Session:
             self.run.write_metrics(self.metrics)
 
     def _stream(self) -> None:
-        started = time.perf_counter()
-        if self.run.is_watched():
-            self.trainer.frame(LIVE).write(self.run.live_path, durable=False)
-        self._write_status()
-        self.next_frame_at = next_frame_time(started, self.entrants)
+        with self.cadence.streaming():
+            if self.run.is_watched():
+                self.trainer.frame(LIVE).write(self.run.live_path, durable=False)
+            self._write_status()
 
     def _finish_epoch(self) -> None:
         frame = self.trainer.frame(WHOLE)

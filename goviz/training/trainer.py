@@ -1,5 +1,7 @@
 """A network, a loss and their optimisers: one step at a time, and their state as plain tensors."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,7 +13,8 @@ from goviz.networks import Network
 from goviz.runs.frames import Frame
 from goviz.settings import Settings
 from goviz.training.batches import Batches
-from goviz.training.capture import WHOLE, capture
+from goviz.training.cadence import WHOLE, Sizes
+from goviz.training.capture import capture
 from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory
 from goviz.training.recipes import build_optimisers, set_learning_rate
 
@@ -51,6 +54,10 @@ class Trainer:
     def wrapped(self, model: nn.Module) -> nn.Module:
         """The module that a training step calls."""
         return model
+
+    def own_stream(self) -> AbstractContextManager[object]:
+        """Within this, the trainer's work on the device need not queue behind another trainer's."""
+        return nullcontext()
 
     def train_step(self, learning_rate: float) -> dict[str, Tensor]:
         """The batch's loss terms and accuracy. They stay on the device, so nothing here waits for it."""
@@ -94,10 +101,10 @@ class Trainer:
         network.train()
         return features
 
-    def frame(self, sizes: tuple[int | None, int]) -> Frame:
+    def frame(self, sizes: Sizes) -> Frame:
         """A smaller sample is part of every larger one, and its test images are the same in every run."""
-        test_ids = np.random.default_rng(0).permutation(len(self.batches.labels["test"]))[: sizes[0]]
-        train_ids = self.batches.train_ids[: sizes[1]]
+        test_ids = np.random.default_rng(0).permutation(len(self.batches.labels["test"]))[: sizes.test]
+        train_ids = self.batches.train_ids[: sizes.train]
         test, train = (
             (ids, self.features(split, ids), self.batches.labels[split][ids])
             for split, ids in (("test", np.sort(test_ids)), ("train", np.sort(train_ids)))
@@ -137,7 +144,7 @@ class Trainer:
         torch.manual_seed(settings["seed"])
         loss = build_loss(settings, self.classes).to(self.device)
         if self.step:
-            ids = self.batches.train_ids[: WHOLE[1]]
+            ids = self.batches.train_ids[: WHOLE.train]
             means = class_means(
                 self.features("train", ids).cpu().numpy(), self.batches.labels["train"][ids], self.classes
             )

@@ -17,7 +17,7 @@ from goviz import GovizError
 from goviz.datasets import open_dataset
 from goviz.runs import Run
 from goviz.settings import Settings
-from goviz.training.capture import LIVE
+from goviz.training.cadence import LIVE
 from goviz.training.race import Race
 from goviz.training.trainer import Trainer
 
