@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from goviz.figures.overview import titles_of
-from goviz.geometry.comparison import group_by_seed, measure_table
+from goviz.geometry.comparison import group_by_seed, measure_table, on_same_images
 from goviz.geometry.measures import MEASURES
 from goviz.lessons.catalog import SHOWCASE, recorded
 from goviz.paths import RECORDED, home
@@ -25,11 +25,9 @@ picture, controls = st.columns([5, 2], gap="medium")
 panel = controls.container(gap="xsmall")
 
 with panel, st.container(gap="xsmall"):
-    runs = address.read_runs() or [recorded(loss) for loss in SHOWCASE]
-    images = [(run.first_settings.dataset, run.first_settings["holdout"]) for run in runs]
-    if len(set(images)) > 1:
+    asked = address.read_runs() or [recorded(loss) for loss in SHOWCASE]
+    if (runs := on_same_images(asked)) != asked:
         problem("Only runs on the same images can be compared. Those unlike the first are left out.")
-        runs = [run for run, own in zip(runs, images, strict=True) if own == images[0]]
     shared = address.read_settings({})
     line_up, seeds = entrants.read(shared), address.read_number("seeds", SEEDS, 1)
     actions.troubles(runs)

@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
-from goviz.geometry.comparison import clearly_above, group_by_seed, measure_table
+from goviz.geometry.comparison import clearly_above, group_by_seed, measure_table, on_same_images
 from goviz.geometry.decomposition import split_along_radius
 from goviz.geometry.diagnosis import diagnose
 from goviz.geometry.measures import confusion, measure
 from goviz.geometry.projections import project
 from goviz.runs.frames import Frame, Points
-from tests.conftest import finished, new_run
+from tests.conftest import finished, new_run, write_digits
 
 NAMES = list("abcd")
 LABELS = np.arange(400) % 4
@@ -87,3 +87,11 @@ def test_a_projection_stands_still_when_the_features_only_turn():
         project(run, Frame(step, [], points(x), points(x), {}), "pca") for step, x in [(8, cloud), (16, turned)]
     )
     assert np.allclose(first, second, atol=1e-2) and first.std() > 3
+
+
+def test_a_folder_whose_images_have_changed_is_not_the_same_data_set(tmp_path):
+    given = {"dataset": write_digits(tmp_path / "own"), "holdout": 0, "epochs": 1}
+    before, again = finished(new_run(**given)), finished(new_run(**given, loss="softmax"))
+    write_digits(tmp_path / "own", ["three"])
+    after, waiting = finished(new_run(**given)), new_run(**given)
+    assert on_same_images([before, after, again, waiting, new_run()]) == [before, again, waiting]

@@ -7,6 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from goviz import GovizError
 from goviz.figures import data_files
+from goviz.geometry.comparison import on_same_images
 from goviz.runs import Run
 from goviz.runs.files import replacing
 from goviz.settings import require_choice
@@ -49,7 +50,7 @@ def _contents(runs: Sequence[Run], ending: str) -> dict[str, bytes]:
     """Each file's bytes, by what is added to its name."""
     for run in runs:
         run.last_epoch_frame()
-    if len({(run.status().images, run.first_settings["holdout"]) for run in runs}) > 1:
+    if len(on_same_images(runs)) < len(runs):
         raise GovizError("Only runs on the same images can be exported together.")
     if ending == ".tsv":
         return data_files.projector_files(runs)

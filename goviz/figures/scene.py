@@ -38,8 +38,7 @@ def scene_of(run: Run, frame: Frame, view: View) -> Scene:
     if points.features.shape[1] == 2:
         layout = _flat_layout(frame, view, picked, len(status.class_names))
     else:
-        layout = {"regions": [], "shapes": [], "arrowed": [], "arrows": []} | _deep_layout(run, frame, view)
-    xy = layout["xy"].astype(np.float32)
+        layout = {"regions": [], "shapes": [], "arrowed": [], "arrows": []} | _deep_layout(run, frame, view, picked)
     scene: Scene = layout | {
         "step": frame.step,
         "epoch": frame.step / status.steps_per_epoch,
@@ -49,19 +48,11 @@ def scene_of(run: Run, frame: Frame, view: View) -> Scene:
         "names": status.class_names,
         "colors": class_colors(len(status.class_names), view.classes),
         "picked": picked,
-        "xy": xy,
+        "xy": layout["xy"].astype(np.float32),
         "ids": points.ids,
         "labels": points.labels,
         "predictions": points.predictions,
-        "tags": [
-            {"class": k, "at": _outer_edge(xy[points.labels == k], layout["equal"])}
-            for k in picked
-            if k in points.labels
-        ],
     }
-    if layout.get("stacked"):  # every class lies in the same place, so the tags line up as a legend
-        for place, tag in enumerate(scene["tags"]):
-            tag["at"] = [0.1 * layout["range"][1], (0.9 - 0.07 * place) * layout["range"][3]]
     for row in np.flatnonzero(points.ids == view.focus):
         numbers = _numbers(frame.terms, points.features[row], points.forces[:, row].astype(np.float32))
         scene["focus"] = {"row": int(row), "arrows": scene.pop("focus_arrows", []), **numbers}
@@ -79,6 +70,7 @@ def _flat_layout(frame: Frame, view: View, picked: list[int], classes: int) -> S
     focused = points.ids == view.focus
     return axes | {
         "xy": xy,
+        "tags": _tags(xy, points.labels, picked, axes["equal"]),
         "regions": regions(frame.marks, space, picked),
         "shapes": learned_shapes(frame.marks, space, picked, reach),
         "arrowed": arrowed.astype(np.int32),
@@ -87,14 +79,16 @@ def _flat_layout(frame: Frame, view: View, picked: list[int], classes: int) -> S
     }
 
 
-def _deep_layout(run: Run, frame: Frame, view: View) -> Scene:
+def _deep_layout(run: Run, frame: Frame, view: View, picked: list[int]) -> Scene:
     """Above two dimensions there are no arrows or regions: a projection would bend them into something untrue."""
     points = frame.points(view.split)
     dimensions = points.features.shape[1]
     if view.space == "unrolled":
         angles = degrees_from_class(points.features, points.labels, frame.marks.get("directions"))
         edges = [0, max(10, 1.05 * float(angles.max())), 0, 1.18 * _reach(points.features, {})]
-        axes = {"range": edges, "equal": False, "stacked": True, "titles": ["angle to own class (°)", "radius ‖x‖"]}
+        # Every class lies in the same place, so the tags line up as a legend.
+        tags = [{"class": k, "at": [0.1 * edges[1], (0.9 - 0.07 * row) * edges[3]]} for row, k in enumerate(picked)]
+        axes = {"range": edges, "equal": False, "tags": tags, "titles": ["angle to own class (°)", "radius ‖x‖"]}
         return axes | {"xy": np.stack([angles, radii(points.features)], 1), "scale": f"exact, in {dimensions}-D"}
     xy = projection(run, frame, "umap", view.split) if view.space == "umap" else None
     method, pending = "PCA" if xy is None else "UMAP", xy is None and view.space == "umap"
@@ -102,7 +96,7 @@ def _deep_layout(run: Run, frame: Frame, view: View) -> Scene:
     assert xy is not None
     label = f"{method} projection of {dimensions}-D" + (", while UMAP is computed…" if pending else "")
     named = {"xy": xy, "titles": [f"{method} 1", f"{method} 2"], "scale": label, "pending": pending}
-    return Plane().axes(_reach(xy, {})) | named
+    return Plane().axes(_reach(xy, {})) | named | {"tags": _tags(xy, points.labels, picked, about_origin=True)}
 
 
 def pack(scene: Scene) -> bytes:
@@ -131,6 +125,10 @@ def _spread_out(xy: np.ndarray, edges: list[float], ids: np.ndarray, rows: np.nd
     rows = rows[np.argsort(ids[rows].astype(np.int64) * 7919 % 10007)]  # the same favourites in every frame
     cells = np.floor(ARROW_GRID * xy[rows] / np.diff(edges)[::2]) @ (1, 1j)
     return rows[np.sort(np.unique(cells, return_index=True)[1])[:ARROWS]]
+
+
+def _tags(xy: np.ndarray, labels: np.ndarray, picked: list[int], about_origin: bool) -> list[dict[str, Any]]:
+    return [{"class": k, "at": _outer_edge(xy[labels == k], about_origin)} for k in picked if k in labels]
 
 
 def _outer_edge(xy: np.ndarray, about_origin: bool) -> list[float]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from goviz.geometry.measures import MEASURES
 from goviz.runs import Run
+from goviz.settings import Settings
 
 SIGNIFICANCE = 0.05
 
@@ -29,6 +30,18 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     winners: set[tuple[int, int]]  # (row, column)
+
+
+def on_same_images(runs: Sequence[Run]) -> list[Run]:
+    """Those whose point ids mean the same images as the first run's. A folder's contents can change under its name."""
+    first_key, first = runs[0].stored_status().images, runs[0].first_settings
+
+    def is_alike(key: str, settings: Settings) -> bool:
+        # A run that has not begun has no key yet.
+        same_set = key == first_key if key and first_key else settings.dataset == first.dataset
+        return same_set and settings["holdout"] == first["holdout"]
+
+    return [run for run in runs if is_alike(run.stored_status().images, run.first_settings)]
 
 
 def names_of(runs: Sequence[Run]) -> list[str]:

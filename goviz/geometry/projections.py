@@ -79,7 +79,7 @@ def _umap(features: np.ndarray, rows: np.ndarray, known: np.ndarray) -> np.ndarr
 
 
 def _start_umap(run: Run, frame: Frame) -> None:
-    """One at a time, so that scrubbing queues nothing up, and in another process, since umap-learn imports torch."""
+    """One at a time, so that scrubbing queues nothing up, and in another process, so that the page stays quick."""
     from loky import get_reusable_executor
 
     global _umap_job
