@@ -117,6 +117,8 @@ class Pool:
             workers = list(self._workers)
             for worker in workers:
                 worker.dismiss()
+                if not worker.unanswered:  # it has nothing to save, and may still be warming up
+                    worker.process.kill()
         for worker in workers:
             try:
                 worker.process.wait(60)
@@ -148,9 +150,11 @@ class Pool:
         command = [sys.executable, "-m", "goviz.training.worker"]
         # Threads that spin while they wait would fight the browser and the server for the cores.
         environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "GOVIZ_HOME": str(home())}
-        worker = Worker(
-            subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=environment, cwd=PACKAGE.parent)
+        # In a group of its own, it is spared the terminal's Ctrl-C and hang-up, and stops in order when the app has.
+        process = subprocess.Popen(
+            command, stdin=PIPE, stdout=PIPE, text=True, env=environment, cwd=PACKAGE.parent, process_group=0
         )
+        worker = Worker(process)
         with suppress(psutil.AccessDenied):  # the app already runs lower than that
             psutil.Process(worker.process.pid).nice(LOW_PRIORITY)
         self._workers.append(worker)
