@@ -11,7 +11,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 setup: .venv/.dev
 
@@ -26,6 +26,7 @@ record: .venv/.app
 	$(BIN)/pip install -r requirements.txt
 	touch $@
 
-.venv/.dev: .venv/.app
+.venv/.dev: pyproject.toml
+	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -e ".[dev]"
-	touch $@
+	touch .venv/.app $@

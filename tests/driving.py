@@ -24,7 +24,7 @@ STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(APP / "app.py"), 
 STAGE = "[data-testid=stage][data-step]"
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"

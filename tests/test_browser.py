@@ -22,7 +22,7 @@ from tests.driving import BROWSER, STAGE, browsing, new_context, press, serving,
 pytestmark = pytest.mark.skipif(
     not BROWSER and not os.environ.get("CI"), reason="no Chromium or Chrome on PATH; install one, or set GOVIZ_BROWSER"
 )
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)  # a new worker compiles its kernels at low priority, beside the other tests
 LONG = "train_size=6400&holdout=500&epochs=200"
 COLOURED_PIXELS = """canvas => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -214,7 +214,7 @@ def test_a_race_of_all_thirteen_has_no_blank_panel(visit):
     page = visit("compare?" + urlencode(QUICK | {"entrant": [*cards(), "go:lam=0"], "regions": 0}, doseq=True))
     press(page, "Train")
     runs = open_runs(page, 14)
-    expect(page.locator("[data-testid=stage][data-step='16'][data-state=finished]")).to_have_count(14, timeout=90_000)
+    expect(page.locator("[data-testid=stage][data-step='16'][data-state=finished]")).to_have_count(14)
     assert [run.name for run in runs] == [*(card.title for card in cards().values()), "GO, λ = 0"]
     assert min(canvas.evaluate(COLOURED_PIXELS) for canvas in page.locator(f"{STAGE} canvas").all()) > 300
     expect(page.locator(".gv-table tr")).to_have_count(15)
