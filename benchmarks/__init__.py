@@ -2,14 +2,21 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
+
+ROUNDS = 3  # of a baseline and its rival in turn, since a shared machine's speed drifts
 
 
 def report(what, value, unit=""):
     print(f"{what:68} {value:10.3g} {unit}", flush=True)
     return value
+
+
+def report_rounds(what, values, unit=""):
+    report(f"{what} ({min(values):.3g} to {max(values):.3g})", statistics.median(values), unit)
 
 
 def goviz(home, *words):

@@ -1,16 +1,20 @@
 """The app in Chromium."""
 
+import json
+import re
 import statistics
-import threading
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 
-from benchmarks import goviz, report
+from benchmarks import ROUNDS, goviz, report, report_rounds
 from benchmarks.commands import copy_runs, long_run
 from goviz.geometry.measures import radial_spread
+from goviz.paths import STATIC
 from goviz.runs import Run
 from goviz.settings import Settings
-from goviz.training.foreground import train_in_foreground
 from goviz.ui.lesson import LESSONS
+from goviz.ui.pool import Pool
 from tests.driving import STAGE, browsing, new_context, press, serving, slider, wait_until, workers
 
 NEW_STEPS = """async seconds => {
@@ -83,21 +87,32 @@ def live(home):
 
 
 def being_watched(home):
-    """With no browser on these cores: a file's time says that somebody is watching."""
-    costs = []
-    for watched in (False, True):
-        run = Run.create(Settings.parse({"epochs": 1}))
+    """The app's worker and server against `goviz train`. A script stands in for the browser, and asks as often."""
+    pause = int(re.search(r"POLL_MS = \{ training: (\d+)", (STATIC / "stage.js").read_text())[1]) / 1000
+    pool, costs, rates = Pool(), [], []
+    pool.warm()
+    with serving(home) as server, closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
 
-        def watch(run=run):
-            while not run.has_ended():
-                run.mark_watched()
-                time.sleep(1)
+        def get(path):
+            connection.request("GET", f"/goviz/{path}")
+            return connection.getresponse().read()
 
-        if watched:
-            threading.Thread(target=watch, daemon=True).start()
-        train_in_foreground([run])
-        costs.append(run.status().train_seconds)
-    report("an epoch with live frames but no browser, relative to headless", costs[1] / costs[0])
+        wait_for_warm_worker(server)
+        for _ in range(ROUNDS):
+            headless = goviz(home, "train", "--epochs", 2, "--json")[1]["train_seconds"]
+            run, seen = Run.create(Settings.parse({"epochs": 2})), {None}
+            pool.command([run], "resume")
+            connection.close()  # the server has dropped it meanwhile
+            while (state := json.loads(get(f"state?run={run.id}"))[0])["state"] != "finished":
+                if state["newest"] not in seen:
+                    seen.add(state["newest"])
+                    get(f"scene?run={run.id}")
+                time.sleep(pause)
+            costs.append(run.status().train_seconds / headless)
+            rates.append(len(seen) / run.status().train_seconds)
+    pool.close()
+    report_rounds("two epochs while watched, relative to headless", costs)
+    report_rounds("  new frames a second", rates)
 
 
 def lessons(home):

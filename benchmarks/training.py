@@ -1,34 +1,43 @@
 """Training speed, from the command line and from the library."""
 
+import os
 import subprocess
 import sys
 import time
 
+import numpy as np
 import torch
 
-from benchmarks import goviz, report
+from benchmarks import ROUNDS, goviz, report, report_rounds
 from goviz.datasets import open_dataset
 from goviz.lessons.catalog import PAPER_LOSSES, SHOWCASE
 from goviz.losses import GOLoss
 from goviz.runs import Run
 from goviz.settings import Settings
+from goviz.training.device import choose_device, has_fast_bf16
 from goviz.training.foreground import train_in_foreground
 from goviz.training.trainer import Trainer
 
 
 def epoch(home):
-    plain = report(
-        "plain loop, one epoch", float(subprocess.check_output([sys.executable, "-m", "benchmarks.plain_loop"])), "s"
-    )
-    for flags in ([], ["--set", "bf16=0"]):
-        result = goviz(home, "train", "--epochs", 2, *flags, "--json")[1]
-        environment = Run.find(result["run"]).status().environment
-        label = f"goviz train on {environment['hardware']} in {environment['precision']}"
-        report(f"{label}, one of two epochs", result["train_seconds"] / 2, "s")
-        report("  times as fast as the plain loop", plain / (result["train_seconds"] / 2))
-        report(f"  seconds to {result['test_accuracy']:.2%}", result["train_seconds"], "s")
-        if environment["precision"] == "float32":
-            break
+    def with_live_frames(bf16):
+        run = Run.create(Settings.parse({"epochs": 2, "bf16": bf16}))
+        run.mark_watched()
+        os.utime(run.path / "commands" / "watched", (time.time() + 3600,) * 2)  # as if watched for the next hour
+        goviz(home, "resume", run.id)
+        return run.status()
+
+    plain, runs = [], {bf16: [] for bf16 in {int(has_fast_bf16(choose_device("auto"))), 0}}
+    for _ in range(ROUNDS):
+        plain.append(float(subprocess.check_output([sys.executable, "-m", "benchmarks.plain_loop"])))
+        for bf16, statuses in runs.items():
+            statuses.append(with_live_frames(bf16))
+    report_rounds("plain loop, one epoch", plain, "s")
+    for statuses in runs.values():
+        seconds, last = np.array([status.train_seconds for status in statuses]), statuses[-1]
+        report_rounds("goviz on {hardware} in {precision}, an epoch".format(**last.environment), seconds / 2, "s")
+        report_rounds("  times as fast as the plain loop", plain / (seconds / 2))
+        report_rounds(f"  to {last.test_accuracy:.2%}", seconds, "s")
 
 
 def race(home):

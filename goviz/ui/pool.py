@@ -21,6 +21,8 @@ from goviz.settings.knobs import Knob
 
 # For workers, so that the page comes first, above all while one warms up.
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
+# Threads that spin long while they wait fight the page for the cores; those that sleep at once slow a step by a tenth.
+BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "2000"}
 IDLE_SECONDS = 1800  # an unused worker then exits and gives its memory back
 
 
@@ -148,8 +150,7 @@ class Pool:
 
     def _spawn(self) -> Worker:
         command = [sys.executable, "-m", "goviz.training.worker"]
-        # Threads that spin while they wait would fight the browser and the server for the cores.
-        environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "GOVIZ_HOME": str(home())}
+        environment = {**BRIEF_SPINNING, **os.environ, "GOVIZ_HOME": str(home())}
         # In a group of its own, it is spared the terminal's Ctrl-C and hang-up, and stops in order when the app has.
         process = subprocess.Popen(
             command, stdin=PIPE, stdout=PIPE, text=True, env=environment, cwd=PACKAGE.parent, process_group=0

@@ -7,7 +7,7 @@ import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
 
 const POLL_MS = { training: 50, resting: 600 };
-const GLIDE_MS = { live: 220, replay: 550, scrub: 90 };
+const GLIDE_MS = { live: 300, replay: 550, scrub: 90 };
 // Painting competes with the worker for the same cores.
 const LIVE_PAINT_MS = 50;
 
