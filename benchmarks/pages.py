@@ -138,8 +138,9 @@ def many_runs(home):
     long_run(home)
     with serving(home) as server, browsing() as browser:
         page = new_context(browser).new_page()
-        page.goto(f"{server.url}/sweeps")
+        page.goto(server.url)
         wait_for_warm_worker(server)
+        wait_until(lambda: time.time() - server.create_time() > 10)
         for visit in ("first", "second"):
             link = page.get_by_role("link", name="Runs")
             report(

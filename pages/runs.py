@@ -7,7 +7,7 @@ import streamlit as st
 from goviz.paths import home
 from goviz.runs import ACTIVE, Run
 from goviz.ui import actions, inputs
-from goviz.ui.listing import describe
+from goviz.ui.listing import describe_all
 from goviz.ui.pool import POOL
 from goviz.ui.text import plain, problems_shown
 
@@ -22,7 +22,7 @@ def confirm_deletion(doomed: list[Run]) -> None:
             st.rerun()
 
 
-rows = {run: describe(run) for run in Run.all_in(home())}
+rows = describe_all()
 with st.container(horizontal=True, vertical_alignment="center"):
     words = st.text_input(
         "Filter",

@@ -1,13 +1,23 @@
-"""A run as a row of the Runs page."""
+"""Runs as rows of the Runs page."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from goviz.paths import home
 from goviz.runs import Run
 from goviz.ui.pool import POOL
 
 
-def describe(run: Run) -> dict[str, Any]:
+def describe_all() -> dict[Run, dict[str, Any]]:
+    rows = {}
+    for run in Run.all_in(home()):
+        with suppress(FileNotFoundError):  # just deleted in another tab
+            rows[run] = _row(run)
+    return rows
+
+
+def _row(run: Run) -> dict[str, Any]:
     # Every write replaces a file in the folder, which changes the folder's time.
     row = _stored_row(run, run.path.stat().st_mtime_ns)
     if row["State"] != "unreadable" and (row["State"] == "running" or POOL.holds(run)):

@@ -1,5 +1,6 @@
 """What the Streamlit app adds to its server: the stage's routes, a Host check, and the workers' lifetime."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -9,8 +10,11 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
+from goviz.ui.listing import describe_all
 from goviz.ui.pool import POOL
 from goviz.ui.routes import ROUTES
+
+READ_AHEAD_AFTER_SECONDS = 6  # the Runs page's rows are read once the first page has been served
 
 
 def _only_allowed_hosts(app: ASGIApp) -> ASGIApp:
@@ -21,9 +25,11 @@ def _only_allowed_hosts(app: ASGIApp) -> ASGIApp:
 @asynccontextmanager
 async def _lifespan(_: st.App) -> AsyncIterator[None]:
     POOL.warm()
+    (reading := threading.Timer(READ_AHEAD_AFTER_SECONDS, describe_all)).start()
     try:
         yield
     finally:
+        reading.cancel()
         POOL.close()
 
 
