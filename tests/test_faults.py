@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,16 @@ def test_a_home_that_cannot_be_written_is_named(goviz, home):
     home.write_text("a file, since permissions mean nothing to root")
     code, _, message = goviz("train")
     assert code == 2 and f"Cannot store a run in {home}" in message
+
+
+def test_a_run_that_cannot_be_written_can_still_be_seen(goviz, tmp_path):
+    run = finished(new_run(feature_dim=8))
+    run.write_status(replace(run.status(), state="running"))
+    (run.path / "writer.lock").unlink(missing_ok=True)
+    (run.path / "writer.lock").mkdir()  # neither can be written, even by root
+    (run.path / "projections").touch()
+    assert goviz("runs", "--json")[1][0]["status"] == "failed"
+    assert goviz("export", run.id, tmp_path / "a.png")[0] == 0
 
 
 def test_a_run_deleted_while_it_trains_fails_alone():

@@ -13,7 +13,7 @@ import pytest
 
 from goviz.paths import APP
 from goviz.ui.pool import Pool
-from tests.conftest import QUICK_FLAGS, new_run
+from tests.conftest import QUICK_FLAGS, finished, new_run
 from tests.driving import is_gone, serving, wait_until, workers
 
 
@@ -53,6 +53,18 @@ def test_installed_outside_the_checkout(tmp_path, home, source, ending):
         (worker,) = workers(server)
         server.send_signal(ending)
         wait_until(lambda: is_gone(worker))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_outlives_the_app_in_the_middle_of_a_umap(home, ending):
+    run = finished(new_run(feature_dim=8))
+    with serving(home) as server:
+        assert b"while UMAP is computed" in urlopen(f"{server.url}/goviz/scene?run={run.id}&space=umap").read()
+        children = server.children(recursive=True)
+        assert len(children) > len(workers(server))
+        server.send_signal(ending)
+        server.wait(60)
+        wait_until(lambda: all(map(is_gone, children)), 60)
 
 
 def test_closing_the_pool_checkpoints_and_ends_its_workers():

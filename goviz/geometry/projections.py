@@ -4,9 +4,12 @@ Each projection is cached in its run's folder, and turned to match the cached on
 does not flip or spin between epochs.
 """
 
+import os
+import signal
 import threading
 import warnings
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +22,18 @@ from goviz.runs.frames import Frame
 
 UMAP_IDLE_SECONDS = 120
 _umap_lock = threading.Lock()
-_umap_job: Future[Any] | None = None
+_umap_jobs: dict[Path, Future[np.ndarray]] = {}  # the latest, and any whose result could not be cached
 
 
 def projection(run: Run, frame: Frame, method: str, split: str) -> np.ndarray | None:
     """(N, 2) for one split; both are projected together. None while a UMAP is being computed: ask again."""
+    xy: np.ndarray | None
     if (path := _cache_path(run, frame, method)).exists():
         xy = _read(path)[1]
-    elif method == "umap":
-        _start_umap(run, frame)
-        return None
     else:
-        xy = project(run, frame, method)
+        xy = _umap_if_ready(run, frame) if method == "umap" else project(run, frame, method)
+    if xy is None:
+        return None
     return xy[: len(frame.test.ids)] if split == "test" else xy[len(frame.test.ids) :]
 
 
@@ -49,9 +52,10 @@ def project(run: Run, frame: Frame, method: str) -> np.ndarray:
         left, _, right = np.linalg.svd(xy[rows].T @ known[known_rows])
         xy = xy @ left @ right
     if run.frame_path(frame.step).exists():  # a live frame is never asked for again
-        (path := _cache_path(run, frame, method)).parent.mkdir(exist_ok=True)
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, ids=ids, xy=xy.astype(np.float32))
+        with suppress(OSError):  # a full or read-only disk must not hide the picture
+            (path := _cache_path(run, frame, method)).parent.mkdir(exist_ok=True)
+            with replacing(path) as scratch, scratch.open("wb") as file:
+                np.savez(file, ids=ids, xy=xy.astype(np.float32))
     return xy
 
 
@@ -78,18 +82,43 @@ def _umap(features: np.ndarray, rows: np.ndarray, known: np.ndarray) -> np.ndarr
         return mapper.fit_transform(features)
 
 
-def _start_umap(run: Run, frame: Frame) -> None:
+def _umap_if_ready(run: Run, frame: Frame) -> np.ndarray | None:
     """One at a time, so that scrubbing queues nothing up, and in another process, so that the page stays quick."""
+    path = _cache_path(run, frame, "umap")
+    with _umap_lock:
+        if path not in _umap_jobs and all(job.done() for job in _umap_jobs.values()):
+            for cached in list(filter(Path.exists, _umap_jobs)):
+                del _umap_jobs[cached]
+            _umap_jobs[path] = _executor().submit(project, run, frame, "umap")
+        if not ((job := _umap_jobs.get(path)) and job.done()):
+            return None
+        if job.exception():
+            raise GovizError(f"UMAP failed: {_umap_jobs.pop(path).exception()}")
+        return job.result()
+
+
+def stop_umap() -> None:
+    if _umap_jobs:
+        _executor().shutdown(kill_workers=True)
+
+
+def _executor() -> Any:
     from loky import get_reusable_executor
 
-    global _umap_job
-    with _umap_lock:
-        if _umap_job and not _umap_job.done():
-            return
-        finished, _umap_job = _umap_job, None
-        if finished and finished.exception():
-            raise GovizError(f"UMAP failed: {finished.exception()}")
-        _umap_job = get_reusable_executor(1, timeout=UMAP_IDLE_SECONDS).submit(project, run, frame, "umap")
+    return get_reusable_executor(1, timeout=UMAP_IDLE_SECONDS, initializer=_exit_with, initargs=(os.getpid(),))
+
+
+def _exit_with(parent: int) -> None:
+    """So that even a killed app leaves no process behind."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which then ends this process
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _cache_path(run: Run, frame: Frame, method: str) -> Path:

@@ -3,6 +3,7 @@
 One process at a time, the holder of `Run.writer`, writes a run. Everyone else reads it and leaves commands.
 """
 
+import os
 import re
 import shutil
 import time
@@ -27,6 +28,7 @@ FORMAT = 1
 ACTIVE = ("queued", "starting", "running")
 LONGEST_NAME = 100
 WATCHED_FOR_SECONDS = 3
+NEARLY_FULL_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,9 @@ class Run:
         if status.state == "running" and not self.has_writer():
             status = self.stored_status()  # the writer may have finished properly since the first look
             if status.state == "running":
-                return replace(status, state="failed", message="The training process ended without warning.")
+                full = shutil.disk_usage(self.path).free < NEARLY_FULL_BYTES  # then it could not even say so
+                reason = "No space left on device." if full else "The training process ended without warning."
+                return replace(status, state="failed", message=f"{reason} Finished epochs are safe.")
         return status
 
     def has_ended(self) -> bool:
@@ -223,6 +227,8 @@ class Run:
     def require_writable(self) -> None:
         if self.recorded:
             raise GovizError(f"{self.id} is a recorded run, which is read-only. Fork it to train on.")
+        if self.path.exists() and not os.access(self.path, os.W_OK):
+            raise GovizError(f"{self.path} is read-only. To train on, copy it to a GOVIZ_HOME that can be written.")
 
     def require_steerable(self) -> None:
         if self.from_own_loop:
@@ -249,8 +255,8 @@ class Run:
         try:
             with FileLock(self.path / "writer.lock", blocking=False):
                 return False
-        except Timeout:
-            return True
+        except OSError as error:  # anything but a timeout is a folder that cannot be written
+            return isinstance(error, Timeout)
 
     def send(self, action: str, **values: object) -> None:
         """Leave a command for the writer: `tune` with new values, `resume`, `pause`, `step` or `stop`."""

@@ -10,6 +10,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
+from goviz.geometry.projections import stop_umap
 from goviz.ui.listing import describe_all
 from goviz.ui.pool import POOL
 from goviz.ui.routes import ROUTES
@@ -30,6 +31,7 @@ async def _lifespan(_: st.App) -> AsyncIterator[None]:
         yield
     finally:
         reading.cancel()
+        stop_umap()
         POOL.close()
 
 
