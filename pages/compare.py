@@ -14,7 +14,7 @@ from goviz.paths import RECORDED, home
 from goviz.runs import Run
 from goviz.settings.knobs import Knob
 from goviz.ui import actions, address, entrants, inputs
-from goviz.ui.listing import describe
+from goviz.ui.listing import row_of
 from goviz.ui.stage import chart, stage
 from goviz.ui.text import problem, table
 
@@ -64,9 +64,7 @@ with panel:
     inputs.class_picker(chosen.status().class_names)
     with st.container(horizontal=True, gap="xsmall"):
         with st.popover("Stored runs"), st.container(width=520):
-            labels = {
-                run.id: f"{describe(run)['Name']} ({run.id})" for run in Run.all_in(home()) + Run.all_in(RECORDED)
-            }
+            labels = {run.id: f"{row_of(run)['Name']} ({run.id})" for run in Run.all_in(home()) + Run.all_in(RECORDED)}
             binding = inputs.bound("stored-runs", [run.id for run in runs], partial(address.put, "run"))
             st.multiselect("Runs to compare", labels, format_func=labels.__getitem__, **binding)
         actions.fork_form(chosen)

@@ -9,7 +9,6 @@ from goviz.paths import home
 from goviz.runs import ACTIVE, Run
 from goviz.settings import Change
 from goviz.ui import actions, address, inputs
-from goviz.ui.pool import POOL
 from goviz.ui.stage import chart, stage
 
 picture, controls = st.columns([5, 2], gap="medium")
@@ -60,7 +59,7 @@ with panel:
     if not (tuning and run.from_own_loop):
         inputs.sliders(shown.live_knobs, shown, f"live-{shown.card.class_name}", slide)
     inputs.formula(shown)
-    inputs.class_picker(POOL.status(run).class_names)
+    inputs.class_picker(run.status().class_names)
 
 with picture:
     stage([run])

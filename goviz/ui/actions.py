@@ -14,6 +14,7 @@ from goviz.runs import ACTIVE, Run, lineage
 from goviz.settings import Change, Settings
 from goviz.ui import address, inputs
 from goviz.ui.pool import POOL, require_built_in
+from goviz.ui.shell import status_shown
 from goviz.ui.text import plain, problem, problems_shown
 
 
@@ -49,7 +50,7 @@ def continue_live(run: Run, **wanted: Any) -> None:
 
 def transport(runs: Sequence[Run]) -> None:
     """Pause, step, resume and stop, for all of these runs at once."""
-    states = {run: POOL.status(run).state for run in runs if not (run.recorded or run.from_own_loop)}
+    states = {run: status_shown(run).state for run in runs if not (run.recorded or run.from_own_loop)}
     active = [run for run, state in states.items() if state in ACTIVE]
     resting = [run for run, state in states.items() if state not in (*ACTIVE, "finished")]
     stoppable = active + [run for run in resting if states[run] == "paused"]
@@ -66,7 +67,7 @@ def transport(runs: Sequence[Run]) -> None:
 
 def troubles(runs: Sequence[Run]) -> None:
     for run in runs:
-        status, prefix = POOL.status(run), f"{run.name}: " if len(runs) > 1 else ""
+        status, prefix = status_shown(run), f"{run.name}: " if len(runs) > 1 else ""
         if status.state in ("failed", "diverged"):
             problem(prefix + status.message)
         elif diagnosis := _diagnosis(run, status.epochs_done):

@@ -13,11 +13,11 @@ def describe_all() -> dict[Run, dict[str, Any]]:
     rows = {}
     for run in Run.all_in(home()):
         with suppress(FileNotFoundError):  # just deleted in another tab
-            rows[run] = _row(run)
+            rows[run] = row_of(run)
     return rows
 
 
-def _row(run: Run) -> dict[str, Any]:
+def row_of(run: Run) -> dict[str, Any]:
     # Every write replaces a file in the folder, which changes the folder's time.
     row = _stored_row(run, run.path.stat().st_mtime_ns)
     if row["State"] != "unreadable" and (row["State"] == "running" or POOL.holds(run)):

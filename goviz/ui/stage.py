@@ -8,8 +8,8 @@ import streamlit as st
 from goviz.figures.overview import DEFAULT_VIEW, FORCE_COLORS, milestone
 from goviz.runs import Run
 from goviz.ui import address
-from goviz.ui.pool import POOL
 from goviz.ui.routes import STATIC_URL
+from goviz.ui.shell import status_shown
 
 FIRST_SCREEN = "calc(100vh - 4.6rem)"
 _BRIDGE = f"""
@@ -42,7 +42,7 @@ def stage(
     defaults = DEFAULT_VIEW | ({"term": "off"} if len(runs) > 1 else {}) | defaults
     data = {
         "runs": [run.id for run in runs],
-        "milestones": [milestone(run, POOL.status(run)) for run in runs],
+        "milestones": [milestone(run, status_shown(run)) for run in runs],
         "view": address.read_view(defaults),
         "forceColors": FORCE_COLORS,
         "height": height,

@@ -10,6 +10,7 @@ const POLL_MS = { training: 50, resting: 600 };
 const GLIDE_MS = { live: 300, replay: 550, scrub: 90 };
 // Painting competes with the worker for the same cores.
 const LIVE_PAINT_MS = 50;
+const REDRAW_PATIENCE_MS = 5000; // a redraw that changes nothing is never reported back
 
 export class Stage extends EventTarget {
   /** `page` has onView(), to keep the view in the address, and onMilestone(), to redraw the widgets. */
@@ -65,7 +66,7 @@ export class Stage extends EventTarget {
 
   /** Called again whenever the page is redrawn. Only a change of runs starts afresh. */
   configure(options) {
-    Object.assign(this, { options, redrawAsked: false });
+    Object.assign(this, { options, nextRedrawAt: 0 });
     this.node.style.height = options.height;
     this.node.classList.toggle("gv-bare", Boolean(options.bare));
     this.view.classes = options.view.classes;
@@ -112,8 +113,9 @@ export class Stage extends EventTarget {
     const { runs } = this.options;
     const overviews = await this.source.state(runs);
     if (String(runs) !== String(this.options.runs)) return;
-    if (!this.redrawAsked && String(overviews.map(({ milestone }) => milestone)) !== String(this.options.milestones)) {
-      this.redrawAsked = true;
+    const outdated = String(overviews.map(({ milestone }) => milestone)) !== String(this.options.milestones);
+    if (outdated && performance.now() >= this.nextRedrawAt) {
+      this.nextRedrawAt = performance.now() + REDRAW_PATIENCE_MS;
       this.page.onMilestone?.();
     }
     if (JSON.stringify(overviews) === JSON.stringify(this.overviews) && !this.problem.textContent && !this.pending)
