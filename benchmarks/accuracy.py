@@ -9,10 +9,7 @@ from goviz.training.foreground import trained
 
 TABLES = {
     "GO after two epochs": [{"epochs": 2, "seed": seed} for seed in range(5)],
-    "Every loss after three epochs": [{"loss": loss, "epochs": 3} for loss in cards()],
-    "Every loss after one epoch, on two more seeds": [
-        {"loss": loss, "epochs": 1, "seed": seed} for loss in cards() for seed in SEEDS[1:]
-    ],
+    "Every loss after three epochs": [{"loss": loss, "epochs": 3, "seed": seed} for loss in cards() for seed in SEEDS],
     "The default run": [
         {"loss": loss, "seed": seed} for loss in cards() for seed in (SEEDS if loss in PAPER_LOSSES else [0])
     ],
