@@ -88,7 +88,7 @@ export class Chart {
           ],
         }) => {
           const { ids, labels, predictions } = stage.panels[place].scene;
-          stage.select(ids.filter((_, row) => labels[row] === classes[y] && predictions[row] === classes[x]));
+          stage.inspector.select(ids.filter((_, row) => labels[row] === classes[y] && predictions[row] === classes[x]));
           stage.node.scrollIntoView({ behavior: "smooth", block: "end" });
         },
       );

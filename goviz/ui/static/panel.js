@@ -16,8 +16,8 @@ export class Panel {
     this.canvas = element("canvas", { role: "img" });
     this.note = element("div.gv-note");
     this.axes = new Axes({
-      onZoom: (range) => stage.zoom(this, range),
-      onLasso: (xs, ys) => stage.select(this.inside(xs, ys)),
+      onZoom: (range) => stage.zooms.set(this, range),
+      onLasso: (xs, ys) => stage.inspector.select(this.inside(xs, ys)),
     });
     this.plot = element("div.gv-plot", {}, this.canvas, this.axes.node, this.note);
     this.node = element(
@@ -29,12 +29,12 @@ export class Panel {
     Object.assign(this.node.dataset, { testid: "stage" });
     this.context = this.canvas.getContext("2d", { willReadFrequently: true }); // keeps the canvas off the GPU
 
-    this.plot.onpointermove = (event) => stage.hover(event.buttons ? null : this.nearest(event), this, event);
-    this.plot.onpointerleave = () => stage.hover(null);
+    this.plot.onpointermove = (event) => stage.inspector.hover(event.buttons ? null : this.nearest(event), this, event);
+    this.plot.onpointerleave = () => stage.inspector.hover(null);
     this.plot.onpointerdown = (down) => {
       const clicked = (up) => {
         if (Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 4) return;
-        if (down.timeStamp - this.clickedAt < 350) stage.zoom(this, null);
+        if (down.timeStamp - this.clickedAt < 350) stage.zooms.set(this, null);
         else stage.setView({ focus: this.nearest(up) });
         this.clickedAt = down.timeStamp;
       };
@@ -120,7 +120,7 @@ export class Panel {
     this.visible = scene.ids.map((_, row) => row);
     if (stage.view.mistakes) this.visible = this.visible.filter((row) => this.shows(row));
     this.paint(performance.now());
-    const range = this.fitted(stage.zoomOf(this) ?? this.target);
+    const range = this.fitted(stage.zooms.of(this) ?? this.target);
     this.axes.show({ width, height, margin, range, titles, equal: scene.equal, tool: stage.tool, theme: this.theme });
     const facts = [
       stage.uneven && `epoch ${+scene.epoch.toFixed(1)}`,
@@ -161,7 +161,7 @@ export class Panel {
       ...tag,
       at: mix(from.tags.find((was) => was.class === tag.class)?.at ?? tag.at, tag.at, share),
     }));
-    const [left, right, bottom, top] = this.fitted(stage.zoomOf(this) ?? this.range);
+    const [left, right, bottom, top] = this.fitted(stage.zooms.of(this) ?? this.range);
     const [perX, perY] = [this.box.width / (right - left), this.box.height / (top - bottom)];
     const picture = {
       ...this.theme,
@@ -174,7 +174,7 @@ export class Panel {
       ratio: this.ratio,
       visible: this.visible,
       shows: (row) => this.shows(row),
-      selected: stage.selected,
+      selected: stage.inspector.selected,
       forceColors: stage.options.forceColors,
     };
     Object.assign(this, { share, picture });
@@ -193,7 +193,7 @@ export class Panel {
       paintArrows(context, scene.arrowed, scene.arrows, picture.side < 300 ? 1 : 1.6, picture);
     paintTags(context, this.tags, picture);
     if (scene.focus?.arrows.length) paintArrows(context, [scene.focus.row], scene.focus.arrows, 4, picture);
-    for (const id of [stage.hovered, stage.view.focus])
+    for (const id of [stage.inspector.hovered, stage.view.focus])
       if (this.rows[id] >= 0) paintRing(context, this.rows[id], picture);
   }
 

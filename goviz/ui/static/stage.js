@@ -1,10 +1,11 @@
 // The stage: panels that share one timeline, one view and one selection. It lives as long as its page does.
 
-import { focusCards, hoverCard, selectionCards } from "./cards.js";
 import { element, oneAtATime, setText, sleep } from "./dom.js";
+import { Inspector } from "./inspector.js";
 import { Panel } from "./panel.js";
 import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
+import { Zooms } from "./zooms.js";
 
 const POLL_MS = { training: 50, resting: 600 };
 const GLIDE_MS = { live: 300, replay: 550, scrub: 90 };
@@ -16,16 +17,7 @@ export class Stage extends EventTarget {
   /** `page` has onView(), to keep the view in the address, and onMilestone(), to redraw the widgets. */
   constructor(parent, source, options, page = {}) {
     super();
-    Object.assign(this, {
-      source,
-      options,
-      page,
-      view: { ...options.view },
-      panels: [],
-      overviews: [],
-      tool: "zoom",
-      hovered: null,
-    });
+    Object.assign(this, { source, options, page, view: { ...options.view }, panels: [], overviews: [], tool: "zoom" });
     this.toolbar = new Toolbar(this);
     this.timeline = new Timeline({
       onSeek: (epoch) => this.seek(epoch),
@@ -33,17 +25,14 @@ export class Stage extends EventTarget {
       onPlay: () => (this.replaying ? this.hold() : this.replay()),
     });
     this.grid = element("div.gv-grid");
-    this.details = element("div");
-    const close = element("button.gv-close", { ariaLabel: "Clear the selection", onclick: () => this.clear() }, "×");
-    this.drawer = element("aside.gv-drawer", { hidden: true }, close, this.details);
-    this.tooltip = element("div.gv-card.gv-tooltip", { hidden: true, role: "tooltip" });
+    this.inspector = new Inspector(this);
     this.progress = element("progress", { ariaLabel: "Progress" });
     this.facts = element("span.gv-facts");
     this.problem = element("div.gv-problem", { role: "alert" });
     const key = (name) => element("b", { style: `color:${options.forceColors[name]}` }, `→ ${name}`);
     this.legend = element("span.gv-legend", {}, "−∂loss/∂x", key("tangential"), key("radial"));
     const footer = element("div.gv-footer", {}, this.progress, this.facts, element("span.gv-gap"), this.legend);
-    const middle = element("div.gv-middle", {}, this.grid, this.drawer);
+    const middle = element("div.gv-middle", {}, this.grid, this.inspector.drawer);
     this.node = element(
       "div.gv-stage",
       {},
@@ -52,9 +41,9 @@ export class Stage extends EventTarget {
       middle,
       this.timeline.node,
       footer,
-      this.tooltip,
+      this.inspector.tooltip,
     );
-    this.node.addEventListener("keydown", (event) => event.key === "Escape" && this.clear());
+    this.node.addEventListener("keydown", (event) => event.key === "Escape" && this.inspector.clear());
     parent.append(this.node);
 
     this.refresh = oneAtATime(() => this.load().catch((error) => setText(this.problem, error.message)));
@@ -80,13 +69,8 @@ export class Stage extends EventTarget {
       this.panels = options.runs.map((run, place) => this.panels[place] ?? new Panel(this, run));
       for (const [place, panel] of this.panels.entries()) panel.run = options.runs[place];
       this.grid.append(...this.panels.map(({ node }) => node).filter((node) => !node.isConnected));
-      const { zooms = {}, selected = [] } = JSON.parse(sessionStorage.getItem(`goviz ${options.runs}`)) ?? {};
-      Object.assign(this, {
-        zooms,
-        selected: new Set(selected),
-        overviews: [],
-        autoplay: options.autoplay,
-      });
+      Object.assign(this, { zooms: new Zooms(this), overviews: [], autoplay: options.autoplay });
+      this.inspector.recall();
       this.view = { ...options.view };
       this.arrange();
     }
@@ -196,7 +180,7 @@ export class Stage extends EventTarget {
     );
     this.toolbar.update();
     this.legend.hidden = this.view.term === "off" || !scenes.some((scene) => scene?.arrows.length);
-    if (changed) this.showDetails();
+    if (changed) this.inspector.update();
     this.dispatchEvent(new Event("change"));
   }
 
@@ -233,9 +217,9 @@ export class Stage extends EventTarget {
   setView(change) {
     if (change.split) {
       this.view.focus = null; // ids belong to a split
-      this.select([]);
+      this.inspector.select([]);
     }
-    if (change.space || "shared" in change) this.zoomBy(null);
+    if (change.space || "shared" in change) this.zooms.scale(null);
     Object.assign(this.view, change);
     this.page.onView?.();
     this.refresh().then(() => this.restyle());
@@ -246,63 +230,7 @@ export class Stage extends EventTarget {
     this.restyle();
   }
 
-  zoomOf(panel) {
-    return this.zooms[this.view.shared ? "shared" : panel.run];
-  }
-
-  zoom(panel, range) {
-    this.zooms[this.view.shared ? "shared" : panel.run] = range;
-    this.remember();
-  }
-
-  /** Zoom every panel about its clicked point or its middle. Null fits the picture again. */
-  zoomBy(factor) {
-    for (const panel of this.panels.slice(0, this.view.shared ? 1 : undefined).filter(({ scene }) => scene)) {
-      const [left, right, bottom, top] = this.zoomOf(panel) ?? panel.target;
-      const { focus, xy } = panel.scene;
-      const [x, y] = focus ? xy.subarray(2 * focus.row) : [(left + right) / 2, (bottom + top) / 2];
-      const [across, up] = [right - left, top - bottom].map((length) => (length * factor) / 2);
-      this.zoom(panel, factor && [x - across, x + across, y - up, y + up]);
-    }
-  }
-
-  select(ids) {
-    this.selected = new Set(ids);
-    this.remember();
-    this.showDetails();
-  }
-
-  clear() {
-    this.select([]);
-    this.setView({ focus: null });
-  }
-
-  /** So that a refresh of the tab keeps the zoom and the selection. */
-  remember() {
-    sessionStorage.setItem(
-      `goviz ${this.options.runs}`,
-      JSON.stringify({ zooms: this.zooms, selected: [...this.selected] }),
-    );
-    this.restyle();
-  }
-
-  showDetails() {
-    const cards = [...focusCards(this), ...selectionCards(this)];
-    const text = cards.map((card) => card.outerHTML).join("");
-    if (text !== this.detailed) this.details.replaceChildren(...cards);
-    this.detailed = text;
-    this.drawer.hidden = !cards.length;
-  }
-
-  hover(id, panel, event) {
-    this.tooltip.hidden = id === null;
-    if (id !== null) {
-      if (id !== this.hovered) this.tooltip.replaceChildren(...hoverCard(this, panel, id));
-      const { left, top, width } = this.node.getBoundingClientRect();
-      this.tooltip.style.translate = `${Math.min(event.clientX - left + 18, width - this.tooltip.offsetWidth)}px ${event.clientY - top + 18}px`;
-    }
-    if (id === this.hovered) return;
-    this.hovered = this.node.dataset.hovered = id;
+  repaint() {
     this.stale = true;
     this.animate();
   }

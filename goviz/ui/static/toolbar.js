@@ -30,8 +30,8 @@ export class Toolbar {
     offer(tool, { zoom: "Zoom", pan: "Pan", lasso: "Lasso" }, stage.tool);
     const button = (text, title, onclick) => element("button", { title, ariaLabel: title, onclick }, text);
     const buttons = [
-      button("+", "Zoom in", () => stage.zoomBy(0.7)),
-      button("Fit", "Fit the picture", () => stage.zoomBy(null)),
+      button("+", "Zoom in", () => stage.zooms.scale(0.7)),
+      button("Fit", "Fit the picture", () => stage.zooms.scale(null)),
     ];
     this.node = element(
       "div.gv-toolbar",

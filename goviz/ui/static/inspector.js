@@ -5,6 +5,55 @@ import { element } from "./dom.js";
 const LISTED = 100;
 const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
 
+export class Inspector {
+  constructor(stage) {
+    Object.assign(this, { stage, hovered: null, details: element("div") });
+    const close = element("button.gv-close", { ariaLabel: "Clear the selection", onclick: () => this.clear() }, "×");
+    this.drawer = element("aside.gv-drawer", { hidden: true }, close, this.details);
+    this.tooltip = element("div.gv-card.gv-tooltip", { hidden: true, role: "tooltip" });
+  }
+
+  /** The selection that this tab last had on the stage's runs, so that a refresh keeps it. */
+  recall() {
+    this.key = `goviz selection ${this.stage.options.runs}`;
+    this.selected = new Set(JSON.parse(sessionStorage.getItem(this.key)));
+  }
+
+  select(ids) {
+    this.selected = new Set(ids);
+    sessionStorage.setItem(this.key, JSON.stringify([...this.selected]));
+    this.stage.restyle();
+    this.update();
+  }
+
+  clear() {
+    this.select([]);
+    this.stage.setView({ focus: null });
+  }
+
+  update() {
+    const cards = [...focusCards(this.stage), ...selectionCards(this.stage, this.selected)];
+    const text = cards.map((card) => card.outerHTML).join("");
+    if (text !== this.shown) this.details.replaceChildren(...cards);
+    this.shown = text;
+    this.drawer.hidden = !cards.length;
+  }
+
+  hover(id, panel, event) {
+    const { stage, tooltip } = this;
+    tooltip.hidden = id === null;
+    if (id !== null) {
+      if (id !== this.hovered) tooltip.replaceChildren(...hoverCard(stage, panel, id));
+      const { left, top, width } = stage.node.getBoundingClientRect();
+      const x = Math.min(event.clientX - left + 18, width - tooltip.offsetWidth);
+      tooltip.style.translate = `${x}px ${event.clientY - top + 18}px`;
+    }
+    if (id === this.hovered) return;
+    this.hovered = id;
+    stage.repaint();
+  }
+}
+
 function picture(stage, id) {
   return element("img", { src: stage.source.image(stage.panels[0].run, stage.view.split, id), alt: `Image ${id}` });
 }
@@ -14,7 +63,7 @@ function prediction(verdict) {
   return element(verdict.wrong ? "b.gv-wrong" : "b", {}, verdict.prediction + (verdict.wrong ? " ✗" : ""));
 }
 
-export function hoverCard(stage, panel, id) {
+function hoverCard(stage, panel, id) {
   const verdict = panel.verdict(id);
   const lines = [
     element("div", {}, "label ", element("b", {}, verdict.label)),
@@ -23,7 +72,7 @@ export function hoverCard(stage, panel, id) {
   return [picture(stage, id), element("div", {}, ...lines)];
 }
 
-export function focusCards(stage) {
+function focusCards(stage) {
   const { radial, tangential } = stage.options.forceColors;
   const head = [
     "−∂loss/∂x",
@@ -39,8 +88,8 @@ export function focusCards(stage) {
   return [element("div.gv-card", {}, ...hoverCard(stage, focused[0], stage.view.focus)), ...tables];
 }
 
-export function selectionCards(stage) {
-  const { selected, panels } = stage;
+function selectionCards(stage, selected) {
+  const { panels } = stage;
   if (!selected.size) return [];
   // Images that a panel gets wrong are the ones worth a look.
   const verdicts = [...selected]
