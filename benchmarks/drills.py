@@ -3,9 +3,11 @@
 import multiprocessing
 import os
 import random
+import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 
@@ -17,7 +19,19 @@ from goviz.datasets import open_dataset
 from goviz.runs import Run, lineage
 from goviz.settings import Change, Settings
 from goviz.training.foreground import train_in_foreground
-from tests.driving import STAGE, browsing, is_gone, new_context, press, serving, shown_step, slider, wait_until, workers
+from tests.driving import (
+    BROWSER,
+    BROWSER_FLAGS,
+    browsing,
+    is_gone,
+    new_context,
+    press,
+    serving,
+    shown_step,
+    slider,
+    wait_until,
+    workers,
+)
 
 # Short epochs, so that many kills land in the writing of a frame or a checkpoint.
 SHORT_EPOCHS = {"train_size": 256, "batch_size": 32, "holdout": 200, "device": "cpu"}
@@ -104,21 +118,25 @@ def tabs(home, seconds=300):
 
 
 def soak(home, minutes=30):
-    with serving(home) as server, browsing() as browser:
-        (page := new_context(browser).new_page()).goto(f"{server.url}/?epochs=1000")
-        press(page, "Train")
-        page.wait_for_selector(f"{STAGE}[data-state=running]", timeout=120_000)
-        (run,) = Run.all_in(home)
+    """In a browser with no driver, since a driver makes it keep every response."""
+    run = Run.create(Settings.parse({"epochs": 1000}))
+    with serving(home) as server, ExitStack() as stack:
+        address = f"{server.url}/?run={run.id}"
+        with browsing() as driven:
+            (page := new_context(driven).new_page()).goto(address)
+            press(page, "Resume")
+            wait_until(lambda: run.status().state == "running")
+        flags = ["--headless", "--window-size=1366,900", f"--user-data-dir={home / '.browser'}", *BROWSER_FLAGS]
+        flags += ["--remote-debugging-port=0"] + ["--no-sandbox"] * (os.geteuid() == 0)  # the port keeps it open
+        browser = stack.enter_context(psutil.Popen([BROWSER, *flags, address], stderr=subprocess.DEVNULL))
+        stack.callback(browser.terminate)
         for minute in range(5, minutes + 1, 5):
-            page.wait_for_timeout(300_000)
-            chromium = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
-            for name, processes in {"server": [server], "worker": workers(server), "browser": chromium}.items():
+            time.sleep(300)
+            assert run.is_watched() and run.status().state == "running"
+            parts = {"server": [server], "worker": workers(server), "browser": [browser, *browser.children(True)]}
+            for name, processes in parts.items():
                 report(f"minute {minute}: {name}", sum(each.memory_full_info().uss for each in processes) / 1e6, "MB")
-            report(
-                f"minute {minute}: disk, at epoch {run.status().epochs_done}, showing step {shown_step(page)}",
-                run.disk_bytes() / 1e6,
-                "MB",
-            )
+            report(f"minute {minute}: disk, at epoch {run.status().epochs_done}", run.disk_bytes() / 1e6, "MB")
 
 
 if __name__ == "__main__":

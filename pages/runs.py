@@ -40,7 +40,7 @@ listed = [
 ]
 if not listed:
     st.info("No run matches the filter." if rows else "You have no runs yet. Each run that you train is kept here.")
-    st.page_link("pages/live.py", label="Train one on the Live page")
+    st.page_link("pages/live.py", label="Train one on the Live page", icon=":material/arrow_forward:")
     st.stop()
 
 buttons = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")

@@ -16,7 +16,7 @@ if not folders:
         "A sweep trains a grid of losses, settings and seeds. Start one in a terminal, and its table appears here."
     )
     st.code("goviz sweep table2 --set recipe=fast\ngoviz sweep my-grid.toml", language="bash")
-    st.page_link("pages/table2.py", label="See the first of those, already recorded")
+    st.page_link("pages/table2.py", label="See the first of those, already recorded", icon=":material/arrow_forward:")
     st.stop()
 
 name = st.query_params.get("sweep", "")
@@ -35,6 +35,12 @@ st.caption(
     "only where it beats every other row outside the noise. "
     f"The CSV and Markdown tables are in {plain(str(folders[name]))}."
 )
-st.page_link("pages/compare.py", label="Compare them side by side", query_params={"run": done[:80]}, disabled=not done)
+st.page_link(
+    "pages/compare.py",
+    label="Compare them side by side",
+    icon=":material/arrow_forward:",
+    query_params={"run": done[:80]},
+    disabled=not done,
+)
 for failure in results.failures:
     problem(failure)

@@ -23,4 +23,9 @@ table(*measure_table(groups))
 st.markdown("Soft-max and GO once each under the full `paper` recipe: 50 epochs of SGD, with both guards on.")
 in_full = [recorded(loss, recipe="paper") for loss in ("softmax", "go")]
 table(*measure_table([Group(run.name, [run]) for run in in_full]))
-st.page_link("pages/compare.py", label="See those two side by side", query_params={"run": [run.id for run in in_full]})
+st.page_link(
+    "pages/compare.py",
+    label="See those two side by side",
+    icon=":material/arrow_forward:",
+    query_params={"run": [run.id for run in in_full]},
+)
