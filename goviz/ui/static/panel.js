@@ -58,6 +58,7 @@ export class Panel {
 
   /** `range` is what the axes must hold: [left, right, bottom, top]. */
   show(scene, range, milliseconds) {
+    this.node.dataset.run = this.run; // only now: until its first scene, a reused panel shows the run before
     const before = this.scene;
     const comparable = before && before.titles[0] === scene.titles[0] && this.split === this.stage.view.split;
     if (scene !== before) {
@@ -129,7 +130,6 @@ export class Panel {
     ];
     setText(this.caption, facts.filter(Boolean).join(" · "));
     Object.assign(this.node.dataset, {
-      run: this.run,
       step: scene.step,
       points: this.visible.length,
       range: range.map((edge) => edge.toPrecision(5)),
