@@ -10,6 +10,8 @@ from PIL import Image
 from benchmarks import goviz, report
 from goviz.datasets import open_dataset
 from goviz.lessons.catalog import SHOWCASE, recorded
+from goviz.runs import Run
+from tests.conftest import QUICK_FLAGS
 
 LOAD_FOLDER = """
 import sys, time, tracemalloc
@@ -50,6 +52,21 @@ def quick_commands(home):
     report("goviz runs, with none", min(goviz(home, "runs")[0] for _ in range(3)), "s")
     copy_runs(home, 500)
     report("goviz runs, with 500", min(goviz(home, "runs")[0] for _ in range(3)), "s")
+
+
+def training_commands(home):
+    """What each costs beyond its training: imports, data, kernels and copies."""
+    seconds, parent = goviz(home, "train", *QUICK_FLAGS, "--json")
+    report("goviz train, beyond its training", seconds - parent["train_seconds"], "s")
+    for command in ("fork", "replay"):
+        seconds, child = goviz(home, command, parent["run"], "--json")
+        report(f"goviz {command}, beyond its training", seconds - child["train_seconds"], "s")
+    for cells in (4, 40):
+        (file := home / "sweep.toml").write_text(f"[grid]\nseed = {list(range(cells, 2 * cells))}")
+        before = set(Run.all_in(home))
+        seconds = goviz(home, "sweep", file, *QUICK_FLAGS)[0]
+        trained = sum(run.status().train_seconds for run in set(Run.all_in(home)) - before)
+        report(f"goviz sweep of {cells} cells, beyond its training", seconds - trained, "s")
 
 
 def exports(home):

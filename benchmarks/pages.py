@@ -5,11 +5,15 @@ import re
 import statistics
 import time
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
+from urllib.parse import urlencode
 
 from benchmarks import ROUNDS, goviz, report, report_rounds
 from benchmarks.commands import copy_runs, long_run
+from goviz.figures.exports import FORMATS
 from goviz.geometry.measures import radial_spread
+from goviz.lessons.catalog import SHOWCASE
 from goviz.paths import STATIC
 from goviz.runs import Run
 from goviz.settings import Settings
@@ -17,6 +21,7 @@ from goviz.ui.lesson import LESSONS
 from goviz.ui.pool import Pool
 from tests.driving import STAGE, browsing, new_context, press, serving, slider, wait_until, workers
 
+OWN_RUN = f"{STAGE}[data-run^='2']"  # its id begins with the year
 NEW_STEPS = """async seconds => {
     const panel = document.querySelector("[data-testid=stage]"), steps = new Set();
     new MutationObserver(() => steps.add(+panel.dataset.step)).observe(panel, { attributes: true });
@@ -55,7 +60,7 @@ def live(home):
         worker = wait_for_warm_worker(server)
         report(
             "click on Train to first frame",
-            seconds_until(page, f"{STAGE}[data-run^='2']", lambda: press(page, "Train")),
+            seconds_until(page, OWN_RUN, lambda: press(page, "Train")),
             "s",
         )
         run = Run.all_in(home)[0]
@@ -84,6 +89,54 @@ def live(home):
         report("slider to value in use, median of 6", statistics.median(delays), "s")
         report("  the slowest", max(delays), "s")
         report("worker's resident memory", worker.memory_info().rss / 1e9, "GB")
+
+
+def cold_train(home):
+    """Train is pressed as soon as it appears, so it waits for the worker."""
+    with browsing() as browser:
+        for start in ("the first start after installing", "a later start"):
+            with serving(home, NUMBA_CACHE_DIR=str(home / "kernels")) as server, new_context(browser) as context:
+                (page := context.new_page()).goto(server.url)
+                page.set_default_timeout(120_000)
+                page.wait_for_selector(STAGE)
+                seconds = seconds_until(page, OWN_RUN, partial(press, page, "Train"))
+                report(f"click on Train to first frame, straight after {start}", seconds, "s")
+
+
+def actions(home):
+    deep = [
+        goviz(home, "train", "--epochs", 1, "--set", "train_size=4000", "--feature-dim", size, "--json")[1]["run"]
+        for size in (8, 512)
+    ]
+    with serving(home) as server, browsing() as browser:
+        page = new_context(browser).new_page()
+        page.set_default_timeout(300_000)
+        page.goto(server.url)
+        wait_for_warm_worker(server)
+        for runs in (["go"], SHOWCASE):
+            page.goto(f"{server.url}/compare?{urlencode({'run': runs}, doseq=True)}")
+            page.get_by_role("button", name="Export").click()
+            for ending in (".csv", ".png", ".html"):
+                began = time.perf_counter()
+                with page.expect_download():
+                    press(page, FORMATS[ending])
+                report(f"download of {len(runs)} runs as {ending}", time.perf_counter() - began, "s")
+        page.goto(f"{server.url}/?run=go")
+        page.get_by_role("button", name="Fork").click()
+        report(
+            "Fork, click to both futures", seconds_until(page, OWN_RUN, partial(press, page, "Play both futures")), "s"
+        )
+        press(page, "Stop")
+        for run_id, order in zip(deep, ("first", "second"), strict=True):
+            size = Run.find(run_id).first_settings["feature_dim"]
+            for space, name in (("plane", "PCA"), ("umap", "UMAP")):
+                began = time.perf_counter()
+                page.goto(f"{server.url}/?run={run_id}&space={space}")
+                page.wait_for_function(
+                    "text => document.querySelector('.gv-caption')?.textContent.includes(text)",
+                    arg=f"{name} projection",
+                )
+                report(f"the app's {order} {name}, of 12,000 points in {size}-D", time.perf_counter() - began, "s")
 
 
 def being_watched(home):
@@ -125,7 +178,7 @@ def lessons(home):
             for name in LESSONS:
                 count = {"figure1": 2, "table1": 7, "table2": 8, "breaks": 4, "claims": 4, "sandbox": 3}.get(name, 1)
                 selector = ".gv-total" if name == "sandbox" else STAGE
-                load = lambda name=name: page.goto(f"{server.url}/{name}", wait_until="commit")  # noqa: E731
+                load = partial(page.goto, f"{server.url}/{name}", wait_until="commit")
                 report(f"lesson {name}, by its address", seconds_until(page, selector, load, count), "s")
             page.goto(f"{server.url}/?run=go&at=1")
             page.wait_for_selector(".nsewdrag")
@@ -150,5 +203,5 @@ def many_runs(home):
             )
             page.get_by_role("link", name="Live").click()
             page.wait_for_selector(".nsewdrag")
-        load = lambda: page.goto(f"{server.url}/?run=long", wait_until="commit")  # noqa: E731
+        load = partial(page.goto, f"{server.url}/?run=long", wait_until="commit")
         report("a 300-epoch run, by its address", seconds_until(page, STAGE, load), "s")

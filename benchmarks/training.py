@@ -1,9 +1,12 @@
 """Training speed, from the command line and from the library."""
 
 import os
+import runpy
 import subprocess
 import sys
 import time
+import timeit
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -12,8 +15,11 @@ from benchmarks import ROUNDS, goviz, report, report_rounds
 from goviz.datasets import open_dataset
 from goviz.lessons.catalog import PAPER_LOSSES, SHOWCASE
 from goviz.losses import GOLoss
+from goviz.paths import APP
+from goviz.recorder import Recorder
 from goviz.runs import Run
 from goviz.settings import Settings
+from goviz.training.cadence import LIVE, WHOLE
 from goviz.training.device import choose_device, has_fast_bf16
 from goviz.training.foreground import train_in_foreground
 from goviz.training.trainer import Trainer
@@ -50,10 +56,10 @@ def race(home):
         return time.perf_counter() - began
 
     seconds(["arcface"])  # imports and kernels, which either side would otherwise pay for
-    in_turn = report(
-        f"{len(losses)} runs of {size:,} images in turn, in one process", sum(seconds([name]) for name in losses), "s"
-    )
-    report("  as a race, relative to that", seconds(losses) / in_turn)
+    alone, raced = {name: seconds([name]) for name in losses}, seconds(losses)
+    report(f"a race of {len(losses)} on {size:,} images", raced, "s")
+    report("  relative to the same runs in turn, in one process", raced / sum(alone.values()))
+    report("  relative to GO alone", raced / alone["go"])
 
 
 def library(home):
@@ -67,14 +73,38 @@ def library(home):
             (time.perf_counter() - began) * 20,
             "ms",
         )
+
+
+def own_loop(home):
+    """examples/own_loop.py, whose steps are so short that the recorder's share is at its largest."""
+    example, spent, step = str(APP / "examples" / "own_loop.py"), [], Recorder.step
+
+    def timed_step(recorder, **terms):
+        began = time.perf_counter()
+        step(recorder, **terms)
+        spent.append(time.perf_counter() - began)
+
+    runpy.run_path(example)  # imports
+    with patch.object(Recorder, "step", timed_step):
+        status = runpy.run_path(example)["recorder"].run.status()
+    report("a loop of your own, an epoch", status.train_seconds / status.epochs_done, "s")
+    report("  of which in the recorder", sum(spent) / status.epochs_done, "s")
+
+
+def step_profile(home):
     trainer = Trainer(Settings.parse({"device": "cpu"}), open_dataset("mnist", 0))
-    for _ in range(5):
-        trainer.train_step(0.06)
+    jobs = {
+        "a step": lambda: trainer.train_step(0.06),
+        "a live frame": lambda: trainer.frame(LIVE),
+        "an epoch's frame": lambda: trainer.frame(WHOLE),
+    }
+    for name, job in jobs.items():
+        report_rounds(name, [1000 * seconds for seconds in timeit.repeat(job, number=1, repeat=21)[1:]], "ms")
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         for _ in range(20):
             trainer.train_step(0.06)
     operations = sorted(profile.key_averages(), key=lambda each: -each.self_cpu_time_total)
-    for each in operations[:5]:
+    for each in operations[:8]:
         report(
             f"share of a step in {each.key}",
             100 * each.self_cpu_time_total / sum(every.self_cpu_time_total for every in operations),
