@@ -15,7 +15,7 @@ PARTS = 16  # of a batch, each summed by one thread
 
 
 def fuse_pooling(body: nn.Sequential, bf16: bool) -> None:
-    """In bfloat16 only the first layer gains, because the matrix units make the others' zeros cheap."""
+    """In bfloat16 only the first layer gains: oneDNN multiplies the others' zeros as fast as we skip them."""
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
     torch.set_num_threads(threads)  # the two share OpenMP's pool, which Numba widens to every core as it starts
