@@ -141,7 +141,7 @@ def actions(home):
 
 def being_watched(home):
     """The app's worker and server against `goviz train`. A script stands in for the browser, and asks as often."""
-    pause = int(re.search(r"POLL_MS = \{ training: (\d+)", (STATIC / "stage.js").read_text())[1]) / 1000
+    period = int(re.search(r"POLL_MS = \{ training: (\d+)", (STATIC / "stage.js").read_text())[1]) / 1000
     pool, costs, rates = Pool(), [], []
     pool.warm()
     with serving(home) as server, closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
@@ -160,7 +160,7 @@ def being_watched(home):
                 if state["newest"] not in seen:
                     seen.add(state["newest"])
                     get(f"scene?run={run.id}")
-                time.sleep(pause)
+                time.sleep(-time.perf_counter() % period)
             costs.append(run.status().train_seconds / headless)
             rates.append(len(seen) / run.status().train_seconds)
     pool.close()

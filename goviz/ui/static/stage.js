@@ -7,7 +7,7 @@ import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
 import { Zooms } from "./zooms.js";
 
-const POLL_MS = { training: 50, resting: 600 };
+const POLL_MS = { training: 60, resting: 600 };
 const GLIDE_MS = { live: 300, replay: 550, scrub: 90 };
 // Painting competes with the worker for the same cores.
 const LIVE_PAINT_MS = 50;
@@ -80,8 +80,9 @@ export class Stage extends EventTarget {
 
   async keepPolling() {
     while (this.node.isConnected && !this.options.exported) {
-      await sleep(this.training ? POLL_MS.training : POLL_MS.resting);
+      const began = performance.now();
       if (!document.hidden) await this.poll();
+      await sleep(began + (this.training ? POLL_MS.training : POLL_MS.resting) - performance.now());
     }
   }
 
