@@ -135,7 +135,9 @@ def soak(home, minutes=30):
             assert run.is_watched() and run.status().state == "running"
             parts = {"server": [server], "worker": workers(server), "browser": [browser, *browser.children(True)]}
             for name, processes in parts.items():
-                report(f"minute {minute}: {name}", sum(each.memory_full_info().uss for each in processes) / 1e6, "MB")
+                # Without the libraries' pages, whose share depends on what else is running.
+                private = sum(memory.rss - memory.shared for memory in map(psutil.Process.memory_info, processes))
+                report(f"minute {minute}: {name}", private / 1e6, "MB")
             report(f"minute {minute}: disk, at epoch {run.status().epochs_done}", run.disk_bytes() / 1e6, "MB")
 
 
