@@ -65,6 +65,7 @@ def test_no_process_outlives_the_app_in_the_middle_of_a_umap(home, ending):
         server.send_signal(ending)
         server.wait(60)
         wait_until(lambda: all(map(is_gone, children)), 60)
+    assert not list(run.path.rglob("umap*")), "the app waited for it"
 
 
 def test_closing_the_pool_checkpoints_and_ends_its_workers():

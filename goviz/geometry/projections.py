@@ -4,23 +4,20 @@ Each projection is cached in its run's folder, and turned to match the cached on
 does not flip or spin between epochs.
 """
 
-import os
-import signal
 import threading
 import warnings
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from goviz import GovizError
+from goviz.geometry import side_process
 from goviz.runs import Run
 from goviz.runs.files import reading, replacing
 from goviz.runs.frames import Frame
 
-UMAP_IDLE_SECONDS = 120
 _umap_lock = threading.Lock()
 _umap_jobs: dict[Path, Future[np.ndarray]] = {}  # the latest, and any whose result could not be cached
 
@@ -89,36 +86,12 @@ def _umap_if_ready(run: Run, frame: Frame) -> np.ndarray | None:
         if path not in _umap_jobs and all(job.done() for job in _umap_jobs.values()):
             for cached in list(filter(Path.exists, _umap_jobs)):
                 del _umap_jobs[cached]
-            _umap_jobs[path] = _executor().submit(project, run, frame, "umap")
+            _umap_jobs[path] = side_process.submit(project, run, frame, "umap")
         if not ((job := _umap_jobs.get(path)) and job.done()):
             return None
         if job.exception():
             raise GovizError(f"UMAP failed: {_umap_jobs.pop(path).exception()}")
         return job.result()
-
-
-def stop_umap() -> None:
-    if _umap_jobs:
-        _executor().shutdown(kill_workers=True)
-
-
-def _executor() -> Any:
-    from loky import get_reusable_executor
-
-    return get_reusable_executor(1, timeout=UMAP_IDLE_SECONDS, initializer=_exit_with, initargs=(os.getpid(),))
-
-
-def _exit_with(parent: int) -> None:
-    """So that even a killed app leaves no process behind."""
-    import psutil
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            psutil.Process(parent).wait()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the app, which then ends this process
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _cache_path(run: Run, frame: Frame, method: str) -> Path:

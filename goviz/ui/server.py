@@ -10,7 +10,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
-from goviz.geometry.projections import stop_umap
+from goviz.geometry import side_process
 from goviz.ui.listing import describe_all
 from goviz.ui.pool import POOL
 from goviz.ui.routes import ROUTES
@@ -31,7 +31,7 @@ async def _lifespan(_: st.App) -> AsyncIterator[None]:
         yield
     finally:
         reading.cancel()
-        stop_umap()
+        side_process.stop()
         POOL.close()
 
 
