@@ -82,7 +82,9 @@ export class Stage extends EventTarget {
     while (this.node.isConnected && !this.options.exported) {
       const began = performance.now();
       if (!document.hidden) await this.poll();
-      await sleep(began + (this.training ? POLL_MS.training : POLL_MS.resting) - performance.now());
+      // An answer costs the server more with each run, and a large race must leave the worker its cores.
+      const period = this.training ? POLL_MS.training * Math.max(1, this.panels.length / 4) : POLL_MS.resting;
+      await sleep(began + period - performance.now());
     }
   }
 
