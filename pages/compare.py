@@ -52,7 +52,7 @@ with panel:
         actions.button("Train", partial(actions.start, race, runs), type="primary", disabled=not race, width="stretch")
         entrants.values_form(line_up)
         inputs.training_settings(shared)
-    binding = inputs.bound("seeds", seeds, partial(address.put, "seeds"))
+    binding = inputs.bound("seeds", seeds, partial(address.put, "seeds"), "default")
     st.segmented_control("Seeds", range(1, 6), required=True, help="Each entrant runs once for each seed.", **binding)
     if not all(run.recorded for run in runs):
         actions.transport(runs)
@@ -65,7 +65,8 @@ with panel:
     with st.container(horizontal=True, gap="xsmall"):
         with st.popover("Stored runs"), st.container(width=520):
             labels = {run.id: f"{row_of(run)['Name']} ({run.id})" for run in Run.all_in(home()) + Run.all_in(RECORDED)}
-            binding = inputs.bound("stored-runs", [run.id for run in runs], partial(address.put, "run"))
+            listed = [run.id for run in runs if run.id in labels]
+            binding = inputs.bound("stored-runs", listed, partial(address.put, "run"), "default")
             st.multiselect("Runs to compare", labels, format_func=labels.__getitem__, **binding)
         actions.fork_form(chosen)
         actions.export_menu(shown)

@@ -21,7 +21,7 @@ if not folders:
 
 name = st.query_params.get("sweep", "")
 name = name if name in folders else next(iter(folders))
-st.selectbox("Sweep", folders, width=320, **inputs.bound("sweep", name, partial(address.put, "sweep")))
+inputs.select("Sweep", folders, "sweep", name, partial(address.put, "sweep"), width=320)
 results = read_results(folders[name])
 st.subheader(plain(results.title), anchor=False)
 header, rows, winners = measure_table(results.groups)

@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+from dataclasses import replace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from goviz.figures.exports import export
 from goviz.lessons.catalog import SHOWCASE, recorded
@@ -56,8 +58,10 @@ def home(app, monkeypatch):
 def visit(app, context):
     faults = []
 
-    def open_page(address=""):
+    def open_page(address="", socket=None):
         page = context.new_page()
+        if socket:
+            page.route_web_socket("**/_stcore/stream", socket.connect)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on(
@@ -74,6 +78,29 @@ def visit(app, context):
         faults.extend(["a name ran as code"] if page.evaluate("window.hacked") else [])
         page.close()
     assert faults == []
+
+
+class SlowSocket:
+    """While `held` is a list, Streamlit's messages to the page wait in it."""
+
+    held = None
+
+    def connect(self, page_end):
+        self.send = page_end.send
+        page_end.connect_to_server().on_message(lambda m: self.send(m) if self.held is None else self.held.append(m))
+
+    def wait_for_redraws(self, page, count):
+        def done():
+            page.wait_for_timeout(10)  # Playwright passes messages on only within its calls
+            return [ForwardMsg.FromString(m).WhichOneof("type") for m in self.held].count("script_finished") >= count
+
+        wait_until(done)
+
+    def release(self, without=()):
+        held, self.held = self.held, None
+        for message in held:
+            if ForwardMsg.FromString(message).WhichOneof("type") not in without:
+                self.send(message)
 
 
 def open_runs(page, count=1):
@@ -220,6 +247,36 @@ def test_a_race_of_all_thirteen_has_no_blank_panel(visit):
     expect(page.locator(".gv-table tr")).to_have_count(15)
     slider(page, "λ").press("End")
     assert wait_until(runs[0].changes) and not runs[-1].changes()
+
+
+def test_a_redraw_that_is_cut_short_changes_no_run_and_no_setting(visit):
+    page = visit("compare?" + urlencode(QUICK | {"entrant": ["go", "ring"]}, doseq=True), socket := SlowSocket())
+    expect(page.get_by_text("Confusion of")).to_be_attached()
+    socket.held = []
+    press(page, "Train")
+    socket.wait_for_redraws(page, 1)
+    socket.release(without=("delta", "ref_hash", "script_finished"))  # as Streamlit does when another one is asked for
+    runs = open_runs(page, 2)
+    page.keyboard.press("r")
+    expect(page.locator(f"{STAGE}[data-state=finished]")).to_have_count(2)
+    page.get_by_role("radio", name="2").click()
+    expect(page).to_have_url(re.compile("seeds=2"))
+    assert open_runs(page, 2) == runs and not runs[0].changes() and not runs[0].commands()
+    expect(slider(page, "α")).to_have_attribute("aria-valuetext", "20")
+
+
+def test_a_redraw_for_an_outdated_address_is_drawn_again(visit):
+    run = finished(new_run())
+    page = visit(f"?run={run.id}", socket := SlowSocket())
+    expect_state(page, "finished")
+    socket.held = []
+    press(page, "Train")
+    socket.wait_for_redraws(page, 1)
+    run.write_status(replace(run.status(), state="stopped"))  # the stage asks for a redraw, from its old address
+    socket.wait_for_redraws(page, 2)
+    socket.release()
+    expect(page).not_to_have_url(re.compile(run.id))
+    expect(page.locator(STAGE)).to_have_attribute("data-run", open_runs(page)[0].id)
 
 
 def test_panels_are_linked(visit):

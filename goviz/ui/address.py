@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -27,6 +28,10 @@ def put(name: str, value: object) -> None:
         st.query_params[name] = (
             value if isinstance(value, list) else str(int(value) if isinstance(value, bool) else value)
         )
+
+
+def query() -> str:
+    return urlencode({name: st.query_params.get_all(name) for name in st.query_params}, doseq=True)
 
 
 def open_runs(runs: list[Run]) -> None:

@@ -34,7 +34,7 @@ def chooser(entrants: list[Settings]) -> None:
 
     chosen = list(dict.fromkeys(entrant.loss for entrant in entrants))
     titles = {name: card.title for name, card in cards().items()}
-    binding = inputs.bound("entrants", chosen, choose)
+    binding = inputs.bound("entrants", chosen, choose, "default")
     st.pills("Losses to race", titles, selection_mode="multi", format_func=titles.__getitem__, wrap=True, **binding)
 
 

@@ -1,6 +1,6 @@
 """Widgets for settings. Each shows a value that lives elsewhere, in the address or in a run, and reports changes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,16 @@ from goviz.ui import address
 from goviz.ui.text import plain, problems_shown
 
 
-def bound(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str, Any]:
-    """Arguments that tie a widget to `value`."""
-    if key not in st.session_state or st.session_state[key] != value:  # setting it anew would break off a drag
-        st.session_state[key] = value
-    known = st.session_state.setdefault("known values", {})
+def bound(name: str, value: Any, on_change: Callable[[Any], object], given_as: str = "value") -> dict[str, Any]:
+    """Arguments that tie a widget to `value`, which it takes as its argument `given_as`.
+
+    A value that has changed elsewhere gets a new widget. Streamlit sends a value set through its session state only
+    once, and a browser that misses that redraw would report the one it still has as the user's choice.
+    """
+    keys, known = (st.session_state.setdefault(each, {}) for each in ("widget keys", "known values"))
+    if name not in keys or st.session_state.get(keys[name]) != value:  # otherwise it stays, so that a drag goes on
+        keys[name] = f"{name}-{len(known)}"
+    key = keys[name]
     known[key] = value
 
     def report() -> None:
@@ -29,7 +34,15 @@ def bound(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str,
             with problems_shown():
                 on_change(known[key])
 
-    return {"key": key, "on_change": report}
+    return {"key": key, "on_change": report, given_as: value}
+
+
+def select(
+    label: str, choices: Iterable[str], name: str, value: str, on_change: Callable[[str], object], **options: Any
+) -> None:
+    choices = list(dict.fromkeys([*choices, value]))
+    binding: dict[str, Any] = bound(name, value, on_change, "index") | {"index": choices.index(value)}
+    st.selectbox(label, choices, **binding, **options)
 
 
 def sliders(knobs: Mapping[str, Knob], settings: Settings, key: str, on_change: Callable[[str, Any], object]) -> None:
@@ -50,9 +63,7 @@ def sliders(knobs: Mapping[str, Knob], settings: Settings, key: str, on_change: 
 
 
 def loss_chooser(key: str, value: str, on_change: Callable[[str], object], **options: Any) -> None:
-    st.selectbox(
-        "Loss", cards(), format_func=lambda name: cards()[name].title, **bound(key, value, on_change), **options
-    )
+    select("Loss", cards(), key, value, on_change, format_func=lambda name: cards()[name].title, **options)
 
 
 def formula(settings: Settings) -> None:
@@ -68,11 +79,9 @@ def training_settings(settings: Settings, left_out: tuple[str, ...] = ()) -> Non
     with st.popover("Settings", icon=":material/tune:"), st.container(width=620):
         choices = {"recipe": RECIPES, "dataset": DATASETS, "network": NETWORKS, "device": DEVICES}
         for column, (name, valid) in zip(st.columns(4), choices.items(), strict=True):
-            value = getattr(settings, name)
-            binding = bound(f"next-{name}", value, partial(address.put, name))
-            column.selectbox(
-                name.capitalize(), dict.fromkeys([*valid, value]), format_func=lambda text: Path(text).name, **binding
-            )
+            value, put = getattr(settings, name), partial(address.put, name)
+            with column:
+                select(name.capitalize(), valid, f"next-{name}", value, put, format_func=lambda text: Path(text).name)
         _own_images(settings)
         columns = st.columns(4)
         for place, name in enumerate(name for name in TRAINING_KNOBS if name not in left_out):
@@ -111,5 +120,5 @@ def class_picker(class_names: list[str]) -> None:
             format_func=class_names.__getitem__,
             max_selections=10,
             placeholder="The first ten",
-            **bound("classes", picked, lambda picked: address.put("classes", ",".join(map(str, picked)))),
+            **bound("classes", picked, lambda picked: address.put("classes", ",".join(map(str, picked))), "default"),
         )

@@ -1,7 +1,6 @@
 """What every lesson has: a title, a picture with a few words beside it, a question, and a presentation switch."""
 
 from functools import partial
-from urllib.parse import urlencode
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -35,8 +34,7 @@ def heading(name: str) -> None:
                     f"pages/{names[place]}.py", label=label, query_params={"present": "1"} if presenting else {}
                 )
         with st.container(key="controls-link", width="content"), st.popover("Link", type="tertiary"):
-            query = urlencode({key: st.query_params.get_all(key) for key in st.query_params}, doseq=True)
-            st.code(f"{st.context.url}?{query}".removesuffix("?"), language=None)
+            st.code(f"{st.context.url}?{address.query()}".removesuffix("?"), language=None)
         st.toggle("Present", **inputs.bound("present", presenting, lambda on: address.put("present", on or None)))
 
 

@@ -43,6 +43,7 @@ def stage(
     data = {
         "runs": [run.id for run in runs],
         "milestones": [milestone(run, status_shown(run)) for run in runs],
+        "address": address.query(),
         "view": address.read_view(defaults),
         "forceColors": FORCE_COLORS,
         "height": height,

@@ -8,6 +8,9 @@ import { Stage } from "./stage.js";
 const SETTLE_MS = 600; // keeping the view in the address reruns the page, which must not hold up a scrub
 const widgets = new Map(); // by the element that each lives in
 const currentStage = () => [...widgets.values()].findLast((widget) => widget instanceof Stage);
+const inOrder = (query) => String([...new URLSearchParams(query)].sort());
+const isCurrent = (query) => inOrder(query) === inOrder(location.search);
+let redrawnFor = null; // once an address, since Streamlit keeps some parameters to itself
 
 function create(component) {
   const { data, parentElement } = component;
@@ -31,6 +34,11 @@ export function render(component) {
   const { data, parentElement } = component;
   if (!widgets.has(parentElement)) widgets.set(parentElement, create(component));
   Object.assign(widgets.get(parentElement), { component }).configure(data);
+  // A redraw asked for just after a click carries the address from before it, and would undo the click on screen.
+  if (data.widget === "stage" && !isCurrent(data.address) && redrawnFor !== location.search) {
+    redrawnFor = location.search;
+    component.setTriggerValue("milestone", true);
+  }
 }
 
 export function remove({ parentElement }) {
