@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings as hypothesis_settings
 from PIL import Image
 
@@ -18,6 +19,7 @@ hypothesis_settings.load_profile("seeded")
 QUICK = {"train_size": 256, "holdout": 200, "batch_size": 32, "epochs": 2, "device": "cpu"}
 QUICK_FLAGS = [word for name, value in QUICK.items() for word in ("--set", f"{name}={value}")]
 HOSTILE = '=1+1 <img src=x onerror="window.hacked=1"> **b** $x$ <!--<script>'
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 
 
 @pytest.fixture(autouse=True)

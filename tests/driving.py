@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from urllib.request import urlopen
 
 import psutil
-from playwright.sync_api import sync_playwright
 
 from goviz.paths import APP
 
@@ -71,6 +70,8 @@ def is_gone(process):
 
 @contextmanager
 def browsing():
+    from playwright.sync_api import sync_playwright  # here, since the CUDA tests need no browser
+
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=BROWSER, args=BROWSER_FLAGS)
 

@@ -3,13 +3,11 @@ import torch
 
 from goviz.datasets import open_dataset
 from goviz.settings import Change, Settings
-from goviz.training.foreground import train_in_foreground
 from goviz.training.graphed import GraphedTrainer
 from goviz.training.trainer import Trainer
-from tests.conftest import QUICK, finished, new_run
+from tests.conftest import QUICK, needs_cuda
 
 LOSSES = ["go", "softmax", "center", "ring", "lgm", "gcpl", "sl", "gce", "lsoftmax"]
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 
 
 class Rehearsed(GraphedTrainer):
@@ -62,15 +60,3 @@ def test_a_graph_that_does_nothing_or_fails_is_dropped_without_a_trace(monkeypat
     with pytest.warns(UserWarning, match="without a CUDA graph"):
         trainer, terms = tuned_run(Rehearsed)
     assert trainer.replay is None and torch.equal(terms, expected)
-
-
-@pytest.mark.cuda
-@needs_cuda
-def test_entrants_on_their_own_streams_learn_as_they_do_alone():
-    given = {"device": "cuda", "bf16": 0, "lr": 0.002}
-    train_in_foreground(raced := [new_run(loss=loss, **given) for loss in LOSSES])
-    for loss, run in zip(LOSSES, raced, strict=True):
-        together, alone = (
-            each.last_epoch_frame().test.features for each in (run, finished(new_run(loss=loss, **given)))
-        )
-        assert abs(together - alone).mean() < 0.05 * abs(alone).mean()

@@ -32,6 +32,7 @@ MEASURES = {
 def measure(test: Points, train: Points) -> dict[str, float | None]:
     """Every measure of the test points. One that is undefined, as for collapsed features, is None."""
     # Imported here because it takes a second, and the web process only needs the table above.
+    from sklearn import config_context
     from sklearn.metrics import silhouette_score
     from sklearn.neighbors import KNeighborsClassifier
 
@@ -45,7 +46,7 @@ def measure(test: Points, train: Points) -> dict[str, float | None]:
     own_means = class_means(features, labels, classes)[labels]
     few = np.random.default_rng(0).permutation(len(labels))[:SILHOUETTE_POINTS]
     has_silhouette = 1 < len(np.unique(labels[few])) < len(few)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), config_context(working_memory=2):  # MB: the distances then stay in the cache
         values = {
             "accuracy": test.accuracy,
             "knn_accuracy": knn_accuracy,

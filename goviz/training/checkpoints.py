@@ -1,6 +1,5 @@
 """A trainer's state on disk, as safetensors. A checkpoint is from before any change made at its own step."""
 
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
@@ -13,16 +12,19 @@ from goviz.training.trainer import Trainer
 SMALL_BYTES = 5_000_000  # up to this size every epoch's checkpoint is kept, so that any epoch can be forked
 
 
-def save_checkpoint(run: Run, trainer: Trainer) -> None:
+def checkpoint_of(trainer: Trainer) -> bytes:
     state = trainer.state()
-    if not torch.stack([tensor.isfinite().all() for tensor in state.values()]).all():
+    if not all(tensor.isfinite().all() for tensor in state.values()):
         raise FloatingPointError
-    content = save(state)
-    with replacing(run.checkpoint_path(trainer.step), durable=True) as scratch:
+    return save(state)
+
+
+def write_checkpoint(run: Run, step: int, steps_per_epoch: int, content: bytes) -> None:
+    with replacing(run.checkpoint_path(step), durable=True) as scratch:
         scratch.write_bytes(content)
-    for step in run.checkpoint_steps()[:-1]:
-        if step % trainer.batches.steps_per_epoch or len(content) > SMALL_BYTES:
-            run.checkpoint_path(step).unlink()
+    for earlier in run.checkpoint_steps()[:-1]:
+        if earlier % steps_per_epoch or len(content) > SMALL_BYTES:
+            run.checkpoint_path(earlier).unlink()
 
 
 def open_trainer(run: Run, dataset: Dataset, kind: type[Trainer]) -> Trainer:

@@ -43,7 +43,7 @@ def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTraine
             while race.sessions:
                 bar.total = sum(session.last_step for session in sessions)
                 race.advance()
-                if (accuracy := sessions[0].status.test_accuracy) is not None:
+                if (accuracy := sessions[0].journal.status.test_accuracy) is not None:
                     bar.set_postfix_str(f"accuracy {accuracy:.2%}", refresh=False)
                 bar.update(sum(session.step for session in sessions) - bar.n)
     for run in runs:

@@ -18,7 +18,7 @@ SECONDS_BETWEEN_COMMANDS = 0.03
 
 
 class Race:
-    """The entrant furthest behind always takes the next step, so they advance together on any number of cores."""
+    """The entrant furthest behind always takes the next turn, so they advance together on any number of cores."""
 
     def __init__(self, kind: type[Trainer] = GraphedTrainer) -> None:
         self.kind = kind
@@ -68,12 +68,14 @@ class Race:
             yield
         except Exception as error:
             self.failures[run] = explain(error)
-            run.write_failure(self.failures[run])
-            self._leave(run)
+            self._leave(run, self.failures[run])
 
-    def _leave(self, run: Run) -> None:
-        self.sessions.pop(run, None)
-        self._locks.pop(run).close()
+    def _leave(self, run: Run, failure: str = "") -> None:
+        with self._locks.pop(run):
+            if session := self.sessions.pop(run, None):
+                session.journal.close()
+            if failure:
+                run.write_failure(failure)
 
 
 def explain(error: Exception) -> str:

@@ -3,22 +3,22 @@
 import math
 import time
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 
+from goviz.datasets.decoding import ImageFiles
 from goviz.datasets.prepare import prepare
-from goviz.geometry.measures import measure
 from goviz.runs import Run
-from goviz.runs.frames import Frame
 from goviz.runs.lineage import schedule_start, with_tuning
 from goviz.training.cadence import EARLY, LIVE, WHOLE, Cadence
-from goviz.training.checkpoints import open_trainer, save_checkpoint
+from goviz.training.checkpoints import checkpoint_of, open_trainer
 from goviz.training.device import describe_environment
+from goviz.training.journal import Journal
 from goviz.training.progress import shown_on_the_page
 from goviz.training.recipes import learning_rate
 from goviz.training.trainer import Trainer
 
 ROWS_PER_EPOCH = 10
+TURN_SECONDS = 0.002  # on a GPU, changing entrants takes as long as queueing a step
 
 
 class Session:
@@ -29,18 +29,19 @@ class Session:
 
     def __init__(self, run: Run, kind: type[Trainer]) -> None:
         self.run, self.kind, self.changes, self.over = run, kind, run.changes(), False
-        self.status, self.metrics = run.stored_status(), run.metrics()
+        self.journal = Journal(run)
+        stored = self.journal.status
         with shown_on_the_page(run):
-            self.dataset = prepare(run.first_settings, self.status.images)
+            self.dataset = prepare(run.first_settings, stored.images)
         for folder in ("frames", "checkpoints", "commands"):  # git and some archivers drop empty folders
             (run.path / folder).mkdir(exist_ok=True)
         self._return_to_checkpoint()
         self.steps_per_epoch = self.trainer.batches.steps_per_epoch
         self.sums: dict[str, Any] = defaultdict(float)
         # A paused run is also opened just to be tuned, and stays paused unless it is told otherwise.
-        self.steps_to_take = 0 if self.status.state == "paused" else math.inf
+        self.steps_to_take = 0 if stored.state == "paused" else math.inf
         self.cadence = Cadence(self.steps_per_epoch)
-        self.began_at, self.began_step = time.perf_counter(), self.step
+        self.began_at, self.began_step, self.train_seconds = time.perf_counter(), self.step, stored.train_seconds
         self._write_status(
             state="running",
             message="",
@@ -49,6 +50,9 @@ class Session:
             images=self.dataset.key,
             environment=describe_environment(self.trainer.device, self.trainer.model.bf16),
         )
+        # A CPU has no core to spare, and the loaders of image files fork, which is not safe beside a busy thread.
+        self.on_gpu = self.trainer.device.type != "cpu"
+        self.journal.overlaps = self.on_gpu and not isinstance(self.dataset.train.images, ImageFiles)
 
     @property
     def step(self) -> int:
@@ -63,24 +67,29 @@ class Session:
         return self.step / self.steps_per_epoch
 
     def advance(self, commanded: bool, stop: bool) -> None:
-        """Carry out commands, then take one step and store what is due; or come to rest."""
+        """Carry out commands, then take a turn's steps and store what is due; or come to rest."""
         started, message = time.perf_counter(), ""
         try:
             with self.trainer.own_stream():
                 ending = self._advance(commanded, stop)
+                while self.on_gpu and not ending and time.perf_counter() < started + TURN_SECONDS:
+                    ending = self._advance(commanded=False, stop=False)
                 if ending in ("paused", "stopped"):
                     self._store_resting_state()
         except FloatingPointError:
             ending, message = "diverged", self._undo_divergence()
-        self.status = replace(self.status, train_seconds=self.status.train_seconds + time.perf_counter() - started)
+        if ending:
+            self.journal.wait()
+        self.train_seconds += time.perf_counter() - started
         if ending:
             self.over = True
             self._write_status(state=ending, message=message)
+            self.journal.wait()
 
     def _advance(self, commanded: bool, stop: bool) -> str:
         if not self.step and not self.run.checkpoint_steps():
-            self._keep(self.trainer.frame(EARLY))
-            save_checkpoint(self.run, self.trainer)
+            self.journal.keep(self.trainer.frame(EARLY))
+            self.journal.add_checkpoint(0, checkpoint_of(self.trainer))
         ending = self._take_commands() if commanded else ""
         self._apply_due_changes()
         if self.step >= self.last_step:
@@ -99,7 +108,7 @@ class Session:
         if (due := self.cadence.due(self.step)) is WHOLE:
             self._finish_epoch()
         elif due is EARLY:
-            self._keep(self.trainer.frame(EARLY))
+            self.journal.keep(self.trainer.frame(EARLY))
         elif due is LIVE:
             self._stream()
         return "finished" if self.step >= self.last_step else ""
@@ -129,6 +138,7 @@ class Session:
         self.run.write_changes(self.changes)
         self._apply_due_changes()
         self._write_status()
+        self.journal.wait()  # until the status has this step, only the command tells the page of the new value
 
     def _apply_due_changes(self) -> None:
         while self.applied < len(self.changes) and self.changes[self.applied].step <= self.step:
@@ -141,35 +151,28 @@ class Session:
             means = {name: float(self.sums.pop(name)) / steps for name in list(self.sums)}
             if not all(map(math.isfinite, means.values())):
                 raise FloatingPointError
-            self.metrics["batches"].append({"step": self.step, "accuracy": means.pop("accuracy"), "terms": means})
-            self.run.write_metrics(self.metrics)
+            self.journal.add_batches({"step": self.step, "accuracy": means.pop("accuracy"), "terms": means})
 
     def _stream(self) -> None:
         with self.cadence.streaming():
             if self.run.is_watched():
-                self.trainer.frame(LIVE).write(self.run.live_path, durable=False)
+                self.journal.show(self.trainer.frame(LIVE))
             self._write_status()
 
     def _finish_epoch(self) -> None:
-        frame = self.trainer.frame(WHOLE)
-        self.metrics["epochs"].append({"step": self.step, **measure(frame.test, frame.train)})
-        self.run.write_metrics(self.metrics, durable=True)
-        self._keep(frame, on_stage=self.step >= self.last_step)
-        save_checkpoint(self.run, self.trainer)
+        frame, checkpoint = self.trainer.frame(WHOLE), checkpoint_of(self.trainer)
+        self.journal.wait()  # so that it is never more than an epoch behind
+        self.journal.add_epoch(frame)
+        self.journal.keep(frame, on_stage=self.step >= self.last_step)
+        self.journal.add_checkpoint(self.step, checkpoint)
         self._write_status()  # last: an epoch counts as done only when all of it is on disk
-
-    def _keep(self, frame: Frame, on_stage: bool = False) -> None:
-        """Add a frame to the timeline. It has more points than the live ones, and would flash if shown among them."""
-        frame.write(self.run.frame_path(self.step), durable=True)
-        if on_stage or not self.run.is_watched():
-            self.run.live_path.unlink(missing_ok=True)
 
     def _store_resting_state(self) -> None:
         self._log_batches()
         frame = self.trainer.frame(WHOLE)
         if self.step % self.steps_per_epoch:
-            save_checkpoint(self.run, self.trainer)
-        frame.write(self.run.live_path, durable=False)
+            self.journal.add_checkpoint(self.step, checkpoint_of(self.trainer))
+        self.journal.show(frame)
 
     def _undo_divergence(self) -> str:
         failed_at = self.step
@@ -184,29 +187,13 @@ class Session:
         )
 
     def _return_to_checkpoint(self) -> None:
-        """Also drops what a killed or diverged worker wrote after it."""
+        self.journal.wait()
         self.trainer = open_trainer(self.run, self.dataset, self.kind)
         self.applied = sum(change.step < self.step for change in self.changes)
-        for step in self.run.frame_steps():
-            if step > self.step:
-                self.run.frame_path(step).unlink()
-        if self.status.step != self.step:
-            self.run.live_path.unlink(missing_ok=True)
-        for folder in ("frames", "checkpoints"):
-            for scratch in (self.run.path / folder).glob(".*.part"):
-                scratch.unlink()
-        self.metrics = {kind: [row for row in rows if row["step"] <= self.step] for kind, rows in self.metrics.items()}
-        self.run.write_metrics(self.metrics)
+        self.journal.drop_after(self.step)
 
     def _write_status(self, **news: Any) -> None:
-        epochs, taken = self.metrics["epochs"], self.step - self.began_step
+        taken = self.step - self.began_step
         pace = (time.perf_counter() - self.began_at) / taken if taken >= 10 and not self.over else None
-        self.status = replace(
-            self.status,
-            step=self.step,
-            epochs_done=len(epochs),
-            test_accuracy=epochs[-1]["accuracy"] if epochs else None,
-            seconds_left=pace and pace * (self.last_step - self.step),
-            **news,
-        )
-        self.run.write_status(self.status)
+        seconds_left = pace and pace * (self.last_step - self.step)
+        self.journal.report(step=self.step, train_seconds=self.train_seconds, seconds_left=seconds_left, **news)

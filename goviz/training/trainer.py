@@ -112,7 +112,8 @@ class Trainer:
         return capture(self.step, self.model.loss, test, train, self.batches.size)
 
     def state(self) -> dict[str, Tensor]:
-        return {name: tensor.clone(memory_format=torch.contiguous_format) for name, tensor in self.live_state().items()}
+        layout = torch.contiguous_format
+        return {name: tensor.to("cpu", copy=True, memory_format=layout) for name, tensor in self.live_state().items()}
 
     def live_state(self) -> dict[str, Tensor]:
         """Every weight, buffer and optimiser moment, not copied."""
