@@ -179,9 +179,17 @@ def test_an_unchanged_fork_equals_its_parent_and_leaves_it_alone(recipe):
     assert contents(parent) == before
 
 
-@pytest.mark.parametrize("wanted", [{"lam": 1}, {"loss": "center", "lam": 0.3}, {"loss": "arcface"}])
-def test_a_changed_fork_shares_the_past_and_replays(wanted):
-    parent = finished(new_run([Change(12, "alpha", 5)]))
+@pytest.mark.parametrize(
+    ("recipe", "wanted"),
+    [
+        ("fast", {"lam": 1}),
+        ("fast", {"loss": "center", "lam": 0.3}),
+        ("fast", {"loss": "arcface"}),
+        ("paper", {"loss": "ring"}),
+    ],
+)
+def test_a_changed_fork_shares_the_past_and_replays(recipe, wanted):
+    parent = finished(new_run([Change(12, "alpha", 5)], recipe=recipe))
     child = finished(lineage.fork(parent, 1, wanted))
     assert np.array_equal(child.frame(8).test.features, parent.frame(8).test.features)
     assert not np.array_equal(features(child), features(parent))

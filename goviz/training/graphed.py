@@ -61,8 +61,7 @@ class GraphedTrainer(Trainer):
         """
         if self.device.type != "cuda" or self.settings.own_card:  # a user's loss may keep tensors of its own
             return super().own_stream()
-        self._stream.wait_stream(torch.cuda.current_stream())  # where the weights were loaded
-        return torch.cuda.stream(self._stream)
+        return self._stream
 
     def has_graphs(self) -> bool:
         return self.device.type == "cuda"
@@ -90,7 +89,9 @@ class GraphedTrainer(Trainer):
 
     @cached_property
     def _stream(self) -> torch.cuda.Stream:
-        return torch.cuda.Stream()
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())  # where the weights were loaded
+        return stream
 
     def _eager(self) -> dict[str, Tensor]:
         return super().learn(*self._inputs)

@@ -18,7 +18,7 @@ SECONDS_BETWEEN_COMMANDS = 0.03
 
 
 class Race:
-    """The entrant furthest behind always takes the next turn, so they advance together on any number of cores."""
+    """The entrant furthest behind always takes the next step, so they advance together on any number of cores."""
 
     def __init__(self, kind: type[Trainer] = GraphedTrainer) -> None:
         self.kind = kind

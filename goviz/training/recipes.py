@@ -36,11 +36,12 @@ class Muon(Optimizer):
                 state["velocity"] = torch.zeros_like(gradients)
             velocity = state["velocity"].mul_(group["momentum"]).add_(gradients)
             updates = _orthogonalised(gradients.add_(velocity, alpha=group["momentum"])) * group["lr"]
-            for weight, update in zip(filters, updates, strict=True):
-                # Batch norms undo a filter's scale, so its norm only sets the effective learning rate.
-                weight.mul_(len(weight) ** 0.5 / weight.norm())
+            weights = torch.stack([_rows(weight) for weight in filters])
+            # Batch norms undo a filter's scale, so its norm only sets the effective learning rate.
+            weights.mul_(weights.shape[1] ** 0.5 / weights.norm(dim=(1, 2), keepdim=True)).sub_(updates)
+            for weight, rows in zip(filters, weights, strict=True):
                 last = weight.permute(0, 2, 3, 1)
-                last.sub_(update.reshape(last.shape))
+                last.copy_(rows.view(last.shape))
 
 
 def _rows(filters: Tensor) -> Tensor:
@@ -61,7 +62,10 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
 def build_optimisers(model: nn.Module, settings: Settings) -> list[Optimizer]:
     parameters, decay = list(model.parameters()), settings["weight_decay"]
     if settings.recipe == "paper":
-        return [SGD(parameters, momentum=0.9, weight_decay=decay, fused=True)]
+        optimiser = SGD(parameters, momentum=0.9, weight_decay=decay, fused=True)
+        for weight in parameters:  # fused, it starts every momentum or none, and a fork's new loss has none
+            optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
+        return [optimiser]
     filters = [weight for name, weight in model.named_parameters() if weight.ndim == 4 and "body" in name][1:]
     rest = [weight for weight in parameters if all(weight is not other for other in filters)]
     return [Muon(filters), AdamW(rest, weight_decay=decay, fused=True)]

@@ -18,7 +18,6 @@ from goviz.training.recipes import learning_rate
 from goviz.training.trainer import Trainer
 
 ROWS_PER_EPOCH = 10
-TURN_SECONDS = 0.002  # on a GPU, changing entrants takes as long as queueing a step
 
 
 class Session:
@@ -51,8 +50,8 @@ class Session:
             environment=describe_environment(self.trainer.device, self.trainer.model.bf16),
         )
         # A CPU has no core to spare, and the loaders of image files fork, which is not safe beside a busy thread.
-        self.on_gpu = self.trainer.device.type != "cpu"
-        self.journal.overlaps = self.on_gpu and not isinstance(self.dataset.train.images, ImageFiles)
+        streamed = isinstance(self.dataset.train.images, ImageFiles)
+        self.journal.overlaps = self.trainer.device.type != "cpu" and not streamed
 
     @property
     def step(self) -> int:
@@ -67,13 +66,11 @@ class Session:
         return self.step / self.steps_per_epoch
 
     def advance(self, commanded: bool, stop: bool) -> None:
-        """Carry out commands, then take a turn's steps and store what is due; or come to rest."""
+        """Carry out commands, then take one step and store what is due; or come to rest."""
         started, message = time.perf_counter(), ""
         try:
             with self.trainer.own_stream():
                 ending = self._advance(commanded, stop)
-                while self.on_gpu and not ending and time.perf_counter() < started + TURN_SECONDS:
-                    ending = self._advance(commanded=False, stop=False)
                 if ending in ("paused", "stopped"):
                     self._store_resting_state()
         except FloatingPointError:
