@@ -3,35 +3,30 @@
 import os
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import commands, pages, pictures, training
+import torch
 
+# Each one's module is imported only when it is needed, so that a GPU server needs no browser.
 BENCHMARKS = {
-    each.__name__: each
-    for each in (
-        training.epoch,
-        training.race,
-        training.step_profile,
-        training.library,
-        training.own_loop,
-        commands.quick_commands,
-        commands.training_commands,
-        commands.exports,
-        commands.folders,
-        pages.live,
-        pages.cold_train,
-        pages.being_watched,
-        pages.actions,
-        pages.lessons,
-        pages.many_runs,
-        pictures.against_plotly,
-    )
+    name: module
+    for module, names in {
+        "training": ("epoch", "race", "step_profile", "library", "own_loop"),
+        "gpu": ("gpu_epoch", "gpu_race", "gpu_profile", "gpu_worker"),
+        "commands": ("quick_commands", "training_commands", "exports", "folders"),
+        "pages": ("live", "cold_train", "being_watched", "actions", "lessons", "many_runs"),
+        "pictures": ("against_plotly",),
+    }.items()
+    for name in names
 }
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:
         sys.exit(f"A benchmark is one of {', '.join(BENCHMARKS)}; not {name!r}.")
+    if BENCHMARKS[name] == "gpu" and not torch.cuda.is_available():
+        print(f"{name} is skipped: no CUDA GPU")
+        continue
     with tempfile.TemporaryDirectory() as home:
         os.environ["GOVIZ_HOME"] = home
-        BENCHMARKS[name](Path(home))
+        getattr(import_module(f"benchmarks.{BENCHMARKS[name]}"), name)(Path(home))

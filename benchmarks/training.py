@@ -13,7 +13,7 @@ import torch
 
 from benchmarks import ROUNDS, goviz, report, report_rounds
 from goviz.datasets import open_dataset
-from goviz.lessons.catalog import PAPER_LOSSES, SHOWCASE
+from goviz.lessons.catalog import SHOWCASE
 from goviz.losses import GOLoss
 from goviz.paths import APP
 from goviz.recorder import Recorder
@@ -25,17 +25,31 @@ from goviz.training.foreground import train_in_foreground
 from goviz.training.trainer import Trainer
 
 
+def watched(run):
+    run.mark_watched()
+    os.utime(run.path / "commands" / "watched", (time.time() + 3600,) * 2)  # as if for the next hour
+    return run
+
+
+def plain_epoch():
+    return float(subprocess.check_output([sys.executable, "-m", "benchmarks.plain_loop"]))
+
+
+def seconds_to_train(runs):
+    began = time.perf_counter()
+    train_in_foreground(runs)
+    return time.perf_counter() - began
+
+
 def epoch(home):
     def with_live_frames(bf16):
-        run = Run.create(Settings.parse({"epochs": 2, "bf16": bf16}))
-        run.mark_watched()
-        os.utime(run.path / "commands" / "watched", (time.time() + 3600,) * 2)  # as if watched for the next hour
+        run = watched(Run.create(Settings.parse({"epochs": 2, "bf16": bf16})))
         goviz(home, "resume", run.id)
         return run.status()
 
     plain, runs = [], {bf16: [] for bf16 in {int(has_fast_bf16(choose_device("auto"))), 0}}
     for _ in range(ROUNDS):
-        plain.append(float(subprocess.check_output([sys.executable, "-m", "benchmarks.plain_loop"])))
+        plain.append(plain_epoch())
         for bf16, statuses in runs.items():
             statuses.append(with_live_frames(bf16))
     report_rounds("plain loop, one epoch", plain, "s")
@@ -47,13 +61,11 @@ def epoch(home):
 
 
 def race(home):
-    losses, size = (PAPER_LOSSES, 60_000) if torch.cuda.is_available() else (SHOWCASE, 15_000)
+    losses, size = SHOWCASE, 15_000
 
     def seconds(names):
-        runs = [Run.create(Settings.parse({"loss": name, "epochs": 1, "train_size": size})) for name in names]
-        began = time.perf_counter()
-        train_in_foreground(runs)
-        return time.perf_counter() - began
+        given = {"epochs": 1, "train_size": size, "device": "cpu"}
+        return seconds_to_train([Run.create(Settings.parse(given | {"loss": name})) for name in names])
 
     seconds(["arcface"])  # imports and kernels, which either side would otherwise pay for
     alone, raced = {name: seconds([name]) for name in losses}, seconds(losses)

@@ -62,8 +62,8 @@ def _gradient(term: Tensor, features: Tensor) -> Tensor:
 @torch.no_grad()
 def _regions(loss: Loss, reach: float, device: torch.device) -> dict[str, np.ndarray]:
     """A polar grid, because most boundaries here are rays. Two far rings keep the regions there on zooming out."""
-    rings = max(reach, 1e-6) * torch.cat([torch.linspace(1e-3, 1.4, REGION_RINGS), torch.tensor([2, 3, 30])])
-    angles = torch.linspace(-torch.pi, torch.pi, REGION_ANGLES + 1)
-    grid = rings[:, None, None] * torch.stack([angles.cos(), angles.sin()], 1)
-    classes = loss.predict(grid.view(-1, 2).to(device)).view(len(rings), -1)
-    return {"regions": classes.cpu().numpy().astype(np.uint16), "region_radii": rings.numpy()}
+    rings = max(reach, 1e-6) * np.array([*np.linspace(1e-3, 1.4, REGION_RINGS), 2, 3, 30], np.float32)
+    angles = np.linspace(-np.pi, np.pi, REGION_ANGLES + 1, dtype=np.float32)
+    grid = np.multiply.outer(rings, np.stack([np.cos(angles), np.sin(angles)], 1))
+    classes = loss.predict(torch.from_numpy(grid).view(-1, 2).to(device)).view(len(grid), -1)
+    return {"regions": classes.cpu().numpy().astype(np.uint16), "region_radii": rings}

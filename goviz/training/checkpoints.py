@@ -1,5 +1,6 @@
 """A trainer's state on disk, as safetensors. A checkpoint is from before any change made at its own step."""
 
+import numpy as np
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
@@ -14,7 +15,7 @@ SMALL_BYTES = 5_000_000  # up to this size every epoch's checkpoint is kept, so 
 
 def checkpoint_of(trainer: Trainer) -> bytes:
     state = trainer.state()
-    if not all(tensor.isfinite().all() for tensor in state.values()):
+    if not all(np.isfinite(tensor.numpy()).all() for tensor in state.values()):
         raise FloatingPointError
     return save(state)
 
