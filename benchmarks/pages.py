@@ -1,7 +1,6 @@
 """The app in Chromium."""
 
 import json
-import re
 import statistics
 import time
 from contextlib import closing
@@ -9,18 +8,20 @@ from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlencode
 
-from benchmarks import ROUNDS, goviz, report, report_rounds
+import numpy as np
+
+from benchmarks import goviz, report, report_rounds
 from benchmarks.commands import copy_runs, long_run
 from goviz.figures.exports import FORMATS
 from goviz.geometry.measures import radial_spread
 from goviz.lessons.catalog import SHOWCASE
-from goviz.paths import STATIC
 from goviz.runs import Run
 from goviz.settings import Settings
 from goviz.ui.lesson import LESSONS
 from goviz.ui.pool import Pool
 from tests.driving import STAGE, browsing, new_context, press, serving, slider, wait_until, workers
 
+WATCHED_EPOCHS = 11
 OWN_RUN = f"{STAGE}[data-run^='2']"  # its id begins with the year
 NEW_STEPS = """async seconds => {
     const panel = document.querySelector("[data-testid=stage]"), steps = new Set();
@@ -140,32 +141,34 @@ def actions(home):
 
 
 def being_watched(home):
-    """The app's worker and server against `goviz train`. A script stands in for the browser, and asks as often."""
-    period = int(re.search(r"POLL_MS = \{ training: (\d+)", (STATIC / "stage.js").read_text())[1]) / 1000
-    pool, costs, rates = Pool(), [], []
-    pool.warm()
-    with serving(home) as server, closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
-
-        def get(path):
-            connection.request("GET", f"/goviz/{path}")
-            return connection.getresponse().read()
-
+    """One run, with every other epoch watched, so that the machine's drift cancels. A script asks as a browser does."""
+    pool, run, paces, rates = Pool(), Run.create(Settings.parse({"epochs": 2 * WATCHED_EPOCHS + 2})), [], []
+    with serving(home) as server:
         wait_for_warm_worker(server)
-        for _ in range(ROUNDS):
-            headless = goviz(home, "train", "--epochs", 2, "--json")[1]["train_seconds"]
-            run, seen = Run.create(Settings.parse({"epochs": 2})), {None}
-            pool.command([run], "resume")
-            connection.close()  # the server has dropped it meanwhile
-            while (state := json.loads(get(f"state?run={run.id}"))[0])["state"] != "finished":
-                if state["newest"] not in seen:
-                    seen.add(state["newest"])
-                    get(f"scene?run={run.id}")
-                time.sleep(-time.perf_counter() % period)
-            costs.append(run.status().train_seconds / headless)
-            rates.append(len(seen) / run.status().train_seconds)
+        pool.command([run], "resume")
+        wait_until(lambda: run.status().epochs_done)
+        for epoch in range(1, 2 * WATCHED_EPOCHS + 1):
+            before, seen, stamp = run.status(), set(), ""
+            with closing(HTTPConnection(server.url.removeprefix("http://"))) as connection:
+
+                def get(route, **parameters):
+                    connection.request("GET", f"/goviz/{route}?{urlencode({'run': run.id, **parameters})}")
+                    return connection.getresponse().read()
+
+                while (after := run.stored_status()).epochs_done == epoch:
+                    if epoch % 2:
+                        (run.path / "commands" / "watched").unlink(missing_ok=True)
+                        time.sleep(0.29)
+                        continue
+                    stamp = get("news", after=stamp)
+                    if (newest := json.loads(get("state"))[0]["newest"]) not in seen:
+                        seen.add(newest)
+                        get("scene")
+            paces.append((seconds := after.train_seconds - before.train_seconds) / (after.step - before.step))
+            rates.append(len(seen) / seconds)
     pool.close()
-    report_rounds("two epochs while watched, relative to headless", costs)
-    report_rounds("  new frames a second", rates)
+    report_rounds("a watched epoch, relative to the headless one before", np.divide(paces[1::2], paces[::2]))
+    report_rounds("  new frames a second", rates[1::2])
 
 
 def lessons(home):

@@ -1,18 +1,24 @@
 """The app as a process: installed, safe by default, and tidy when it stops."""
 
+import asyncio
 import json
 import os
 import signal
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
+from starlette.datastructures import QueryParams
 
 from goviz.paths import APP
+from goviz.runs import Status
 from goviz.ui.pool import Pool
+from goviz.ui.routes import news
 from tests.conftest import QUICK_FLAGS, finished, new_run
 from tests.driving import is_gone, serving, wait_until, workers
 
@@ -66,6 +72,25 @@ def test_no_process_outlives_the_app_in_the_middle_of_a_umap(home, ending):
         server.wait(60)
         wait_until(lambda: all(map(is_gone, children)), 60)
     assert not list(run.path.rglob("umap*")), "the app waited for it"
+
+
+def test_news_waits_until_a_run_changes():
+    run = new_run()
+
+    async def answer(after):
+        return (await news(SimpleNamespace(query_params=QueryParams(run=run.id, after=after)))).body.decode()
+
+    async def scenario():
+        waiting = asyncio.create_task(answer(first := await answer("")))
+        await asyncio.sleep(0.05)
+        assert not waiting.done()
+        run.write_status(Status("running"))
+        assert (second := await waiting) != first and await answer(second) == second
+        run.delete()
+        assert await answer(second) == ""
+
+    with ThreadPoolExecutor() as thread:  # Playwright may hold this thread's event loop
+        thread.submit(asyncio.run, scenario()).result()
 
 
 def test_closing_the_pool_checkpoints_and_ends_its_workers():

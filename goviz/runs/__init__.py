@@ -212,6 +212,14 @@ class Run:
     def frame(self, step: int | None = None) -> Frame:
         return Frame.read(self.frame_path(step))
 
+    def stamp(self) -> int:
+        """Changes with each new status or frame."""
+        total = 0
+        for name in ("status.json", "live.npz", "frames"):
+            with suppress(FileNotFoundError):
+                total += (self.path / name).stat().st_mtime_ns
+        return total
+
     def last_epoch_frame(self) -> Frame:
         status = self.status()
         if not status.epochs_done:

@@ -3,6 +3,8 @@
 Commands go the other way over Streamlit's own connection, which checks their origin.
 """
 
+import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -31,6 +33,7 @@ FILES = {path.name: path for path in [*STATIC.iterdir(), plotly_js()]}
 # In every file's address, so that browsers may keep them for ever and still see an upgrade.
 STATIC_URL = f"/goviz/static/{max(path.stat().st_mtime_ns for path in FILES.values()):x}"
 LARGEST_KEPT_BYTES = 4_000_000  # of a frame that stays in memory
+LONGEST_WAIT_SECONDS = 0.5  # a browser has only six connections for all its tabs
 UNCOMPRESSED = {"Content-Encoding": "identity"}  # on one machine, compressing takes longer than sending
 
 
@@ -45,6 +48,16 @@ def page(_: Request) -> Response:
     html = (Path(streamlit.__file__).parent / "static" / "index.html").read_text("utf-8")
     hint = "<script>window.__streamlit = {BACKEND_BASE_URL: location.origin}</script>"
     return HTMLResponse(html.replace("<head>", f"<head>{hint}", 1), headers={"Cache-Control": "no-cache"})
+
+
+async def news(request: Request) -> Response:
+    """Answers once the runs' stamp is no longer `after`. Asking for `state` instead takes a training core's time."""
+    deadline, stamp = time.monotonic() + LONGEST_WAIT_SECONDS, ""
+    with suppress(GovizError, OSError):  # `state` names the fault
+        runs, known = _runs(request), request.query_params.get("after")
+        while (stamp := str(sum(run.stamp() for run in runs))) == known and time.monotonic() < deadline:
+            await asyncio.sleep(0.025)
+    return PlainTextResponse(stamp, headers=UNCOMPRESSED)
 
 
 def state(request: Request) -> Response:
@@ -149,6 +162,7 @@ def _route(path: str, endpoint: Callable[[Request], Response]) -> Route:
 
 ROUTES = [
     *(Route(f"/{path.stem}", page) for path in (APP / "pages").glob("*.py")),
+    Route("/goviz/news", news),
     _route("/goviz/static/{version}/{name}", static),
     *(_route(f"/goviz/{endpoint.__name__}", endpoint) for endpoint in (state, scene, image, chart, sandbox)),
 ]

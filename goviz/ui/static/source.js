@@ -1,4 +1,4 @@
-// Where the stage gets its data: the app's routes. An exported page has its own source with the same three calls.
+// Where the stage gets its data: the app's routes. An exported page has its own source, without `news`.
 
 const TYPED_ARRAYS = { float32: Float32Array, int32: Int32Array, uint16: Uint16Array };
 const SCENES_KEPT = 160;
@@ -29,6 +29,8 @@ const scenes = new Map();
 
 export const serverSource = {
   state: async (runs) => (await get(address("state", { run: runs }))).json(),
+  /** Resolves, with the next `after`, once a run has changed or a moment has passed. */
+  news: async (runs, after) => (await get(address("news", { run: runs, after }))).text(),
   image: (run, split, id) => address("image", { run, split, id }),
   /** `frame` is {step} on the timeline, or {newest} for a run's latest picture. */
   scene(run, frame, view) {

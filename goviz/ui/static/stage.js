@@ -7,7 +7,7 @@ import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
 import { Zooms } from "./zooms.js";
 
-const POLL_MS = { training: 60, resting: 600 };
+const POLL_MS = { training: 50, resting: 600 };
 const GLIDE_MS = { live: 300, replay: 550, scrub: 90 };
 // Painting competes with the worker for the same cores.
 const LIVE_PAINT_MS = 50;
@@ -79,12 +79,14 @@ export class Stage extends EventTarget {
   }
 
   async keepPolling() {
+    let stamp;
     while (this.node.isConnected && !this.options.exported) {
       const began = performance.now();
       if (!document.hidden) await this.poll();
       // An answer costs the server more with each run, and a large race must leave the worker its cores.
       const period = this.training ? POLL_MS.training * Math.max(1, this.panels.length / 4) : POLL_MS.resting;
-      await sleep(began + period - performance.now());
+      const news = this.training && !document.hidden && this.source.news(this.options.runs, stamp).catch(() => "");
+      [stamp] = await Promise.all([news, sleep(began + period - performance.now())]);
     }
   }
 
