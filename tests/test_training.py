@@ -1,3 +1,4 @@
+import random
 import time
 
 import numpy as np
@@ -157,12 +158,14 @@ def test_tuning_is_stored_with_its_step_and_replays_exactly():
     assert np.array_equal(features(finished(lineage.replay(tuned))), features(tuned))
 
 
-def test_a_slider_on_a_finished_run_trains_on():
+def test_a_slider_on_a_finished_run_trains_on_and_so_do_its_replay_and_forks():
     run = finished(new_run())
     before = features(run)
     run.send("tune", lam=1)
     assert finished(run).status().epochs_done == 5
     assert np.abs(features(run) - before).mean() > 0.1 * np.abs(before).mean()
+    for again in (lineage.replay(run), lineage.fork(run, 1, {})):
+        assert np.array_equal(features(finished(again)), features(run))
 
 
 def test_step_takes_exactly_one():
@@ -195,6 +198,22 @@ def test_a_changed_fork_shares_the_past_and_replays(recipe, wanted):
     assert not np.array_equal(features(child), features(parent))
     assert child.settings().loss == wanted.get("loss", "go")
     assert np.array_equal(features(finished(lineage.replay(child))), features(child))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_history_of_forks_pauses_and_tuning_replays_exactly(seed):
+    chance, losses = random.Random(seed), list(cards())
+    run = finished(new_run(loss=chance.choice(losses), recipe=("fast", "paper")[seed % 2], train_size=96))
+    for _ in range(3):
+        wanted = chance.choice([{}, {"loss": chance.choice(losses)}])
+        run = lineage.fork(run, chance.choice(lineage.forkable_epochs(run)), wanted)
+        run.send("resume")
+        advance(run, run.status().step + chance.randrange(3), "pause")
+        name, knob = chance.choice(list(run.settings().live_knobs.items()))
+        run.send("tune", **{name: chance.choice(knob.stops[:4])})
+        finished(run)
+    again = finished(lineage.replay(run))
+    assert again.metrics()["epochs"] == run.metrics()["epochs"] and np.array_equal(features(again), features(run))
 
 
 def test_a_fork_names_the_epochs_that_it_can_start_from():

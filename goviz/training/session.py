@@ -108,6 +108,7 @@ class Session:
             self.journal.keep(self.trainer.frame(EARLY))
         elif due is LIVE:
             self._stream()
+        self._apply_due_changes()  # in a replay, they may add epochs at what was the end
         return "finished" if self.step >= self.last_step else ""
 
     def _take_commands(self) -> str:
