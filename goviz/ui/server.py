@@ -3,6 +3,7 @@
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from typing import Any
 
 import streamlit as st
@@ -26,6 +27,8 @@ def _only_allowed_hosts(app: ASGIApp) -> ASGIApp:
 @asynccontextmanager
 async def _lifespan(_: st.App) -> AsyncIterator[None]:
     POOL.warm()
+    # For the Runs page's table. Not in the background: Plotly would use it while it is half imported.
+    import_module("pandas")
     (reading := threading.Timer(READ_AHEAD_AFTER_SECONDS, describe_all)).start()
     try:
         yield

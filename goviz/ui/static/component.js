@@ -9,7 +9,6 @@ const SETTLE_MS = 600; // keeping the view in the address reruns the page, which
 const widgets = new Map(); // by the element that each lives in
 const currentStage = () => [...widgets.values()].findLast((widget) => widget instanceof Stage);
 const inOrder = (query) => String([...new URLSearchParams(query)].sort());
-const isCurrent = (query) => inOrder(query) === inOrder(location.search);
 let redrawnFor = null; // once an address, since Streamlit keeps some parameters to itself
 
 function create(component) {
@@ -34,11 +33,11 @@ export function render(component) {
   const { data, parentElement } = component;
   if (!widgets.has(parentElement)) widgets.set(parentElement, create(component));
   Object.assign(widgets.get(parentElement), { component }).configure(data);
+  if (data.widget !== "stage") return;
   // A redraw asked for just after a click carries the address from before it, and would undo the click on screen.
-  if (data.widget === "stage" && !isCurrent(data.address) && redrawnFor !== location.search) {
-    redrawnFor = location.search;
-    component.setTriggerValue("milestone", true);
-  }
+  const outdated = inOrder(data.address) !== inOrder(location.search);
+  if (outdated && redrawnFor !== location.search) component.setTriggerValue("milestone", true);
+  redrawnFor = outdated ? location.search : null;
 }
 
 export function remove({ parentElement }) {
