@@ -109,7 +109,7 @@ export class Panel {
     const small = width < 320;
     const titles = small ? ["", ""] : scene.titles;
     const room = (ems, title) => Math.round(this.theme.size * (ems + (title ? 1.3 : 0)));
-    const margin = { l: room(small ? 1.9 : 2.7, titles[1]), r: 4, t: 2, b: room(small ? 1.15 : 1.5, titles[0]) };
+    const margin = { l: room(small ? 1.9 : 2.7, titles[1]), r: 4, t: 2, b: room(small ? 1.4 : 1.5, titles[0]) };
     this.box = { width: width - margin.l - margin.r, height: height - margin.t - margin.b };
     this.ratio = Math.min(2, devicePixelRatio);
     const [across, down] = [this.box.width, this.box.height].map((length) => Math.round(length * this.ratio));
