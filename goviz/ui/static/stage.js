@@ -82,10 +82,10 @@ export class Stage extends EventTarget {
     let stamp;
     while (this.node.isConnected && !this.options.exported) {
       const began = performance.now();
+      const news = this.training && !document.hidden && this.source.news(this.options.runs, stamp).catch(() => "");
       if (!document.hidden) await this.poll();
       // An answer costs the server more with each run, and a large race must leave the worker its cores.
       const period = this.training ? POLL_MS.training * Math.max(1, this.panels.length / 4) : POLL_MS.resting;
-      const news = this.training && !document.hidden && this.source.news(this.options.runs, stamp).catch(() => "");
       [stamp] = await Promise.all([news, sleep(began + period - performance.now())]);
     }
   }
