@@ -74,8 +74,9 @@ def test_no_process_outlives_the_app_in_the_middle_of_a_umap(home, ending):
     assert not list(run.path.rglob("umap*")), "the app waited for it"
 
 
-def test_news_waits_until_a_run_changes():
+def test_news_waits_until_a_run_changes(monkeypatch):
     run = new_run()
+    monkeypatch.setattr("goviz.ui.routes.LONGEST_WAIT_SECONDS", 60)
 
     async def answer(after):
         return (await news(SimpleNamespace(query_params=QueryParams(run=run.id, after=after)))).body.decode()
@@ -85,7 +86,9 @@ def test_news_waits_until_a_run_changes():
         await asyncio.sleep(0.05)
         assert not waiting.done()
         run.write_status(Status("running"))
-        assert (second := await waiting) != first and await answer(second) == second
+        assert (second := await waiting) != first
+        monkeypatch.setattr("goviz.ui.routes.LONGEST_WAIT_SECONDS", 0.05)
+        assert await answer(second) == second
         run.delete()
         assert await answer(second) == ""
 

@@ -15,7 +15,7 @@ SMALL_BYTES = 5_000_000  # up to this size every epoch's checkpoint is kept, so 
 
 def checkpoint_of(trainer: Trainer) -> bytes:
     state = trainer.state()
-    if not all(np.isfinite(tensor.numpy()).all() for tensor in state.values()):
+    if not all(np.isfinite(tensor.float().numpy()).all() for tensor in state.values()):
         raise FloatingPointError
     return save(state)
 
