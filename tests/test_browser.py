@@ -264,6 +264,15 @@ def test_a_redraw_that_is_cut_short_changes_no_run_and_no_setting(visit):
     assert open_runs(page, 2) == runs and not runs[0].changes() and not runs[0].commands()
     expect(slider(page, "α")).to_have_attribute("aria-valuetext", "20")
 
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    socket.held = []
+    runs[0].send("tune", alpha=5)  # as another tab would
+    page.keyboard.press("r")
+    socket.wait_for_redraws(page, 1)
+    socket.release(without=("script_finished",))
+    expect(page.locator("[aria-label=α][aria-valuetext='5']")).to_be_attached()
+    assert slider(page, "α").count() == 1
+
 
 def test_a_redraw_for_an_outdated_address_is_drawn_again(visit):
     run = finished(new_run())

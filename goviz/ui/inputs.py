@@ -24,7 +24,7 @@ def bound(name: str, value: Any, on_change: Callable[[Any], object], given_as: s
     """
     keys, known = (st.session_state.setdefault(each, {}) for each in ("widget keys", "known values"))
     if name not in keys or st.session_state.get(keys[name]) != value:  # otherwise it stays, so that a drag goes on
-        keys[name] = f"{name}-{len(known)}"
+        keys[name] = f"bound-{name}-{len(known)}"
     key = keys[name]
     known[key] = value
 
