@@ -89,6 +89,10 @@ class SlowSocket:
         self.send = page_end.send
         page_end.connect_to_server().on_message(lambda m: self.send(m) if self.held is None else self.held.append(m))
 
+    def hold(self, page):
+        page.wait_for_selector("[data-test-script-state=notRunning]")
+        self.held = []
+
     def wait_for_redraws(self, page, count):
         def done():
             page.wait_for_timeout(10)  # Playwright passes messages on only within its calls
@@ -252,24 +256,28 @@ def test_a_race_of_all_thirteen_has_no_blank_panel(visit):
 def test_a_redraw_that_is_cut_short_changes_no_run_and_no_setting(visit):
     page = visit("compare?" + urlencode(QUICK | {"entrant": ["go", "ring"]}, doseq=True), socket := SlowSocket())
     expect(page.get_by_text("Confusion of")).to_be_attached()
-    socket.held = []
+
+    def redraw(seeds):
+        page.get_by_role("radio", name=str(seeds)).click()
+
+    socket.hold(page)
     press(page, "Train")
     socket.wait_for_redraws(page, 1)
     socket.release(without=("delta", "ref_hash", "script_finished"))  # as Streamlit does when another one is asked for
     runs = open_runs(page, 2)
-    page.keyboard.press("r")
+    redraw(2)
     expect(page.locator(f"{STAGE}[data-state=finished]")).to_have_count(2)
-    page.get_by_role("radio", name="2").click()
-    expect(page).to_have_url(re.compile("seeds=2"))
+    redraw(3)
+    expect(page).to_have_url(re.compile("seeds=3"))
     assert open_runs(page, 2) == runs and not runs[0].changes() and not runs[0].commands()
     expect(slider(page, "α")).to_have_attribute("aria-valuetext", "20")
 
-    page.wait_for_selector("[data-test-script-state=notRunning]")
-    socket.held = []
+    socket.hold(page)
     runs[0].send("tune", alpha=5)  # as another tab would
-    page.keyboard.press("r")
+    redraw(4)
     socket.wait_for_redraws(page, 1)
-    socket.release(without=("script_finished",))
+    slider(page, "α").press("a")  # only a slider with the keyboard's focus would linger
+    socket.release(without=("script_finished", "session_status_changed"))
     expect(page.locator("[aria-label=α][aria-valuetext='5']")).to_be_attached()
     assert slider(page, "α").count() == 1
 
@@ -278,7 +286,7 @@ def test_a_redraw_for_an_outdated_address_is_drawn_again(visit):
     run = finished(new_run())
     page = visit(f"?run={run.id}", socket := SlowSocket())
     expect_state(page, "finished")
-    socket.held = []
+    socket.hold(page)
     press(page, "Train")
     socket.wait_for_redraws(page, 1)
     run.write_status(replace(run.status(), state="stopped"))  # the stage asks for a redraw, from its old address
