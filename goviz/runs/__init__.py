@@ -215,9 +215,9 @@ class Run:
     def stamp(self) -> int:
         """Changes with each new status or frame."""
         total = 0
-        for name in ("status.json", "live.npz", "frames"):
+        for path in (self.path / "status.json", self.live_path, self.path / "frames"):
             with suppress(FileNotFoundError):
-                total += (self.path / name).stat().st_mtime_ns
+                total += path.stat().st_mtime_ns
         return total
 
     def last_epoch_frame(self) -> Frame:

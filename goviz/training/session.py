@@ -76,7 +76,7 @@ class Session:
         except FloatingPointError:
             ending, message = "diverged", self._undo_divergence()
         if ending:
-            self.journal.wait()
+            self.journal.wait()  # the last epoch's writing counts as training time
         self.train_seconds += time.perf_counter() - started
         if ending:
             self.over = True

@@ -32,11 +32,12 @@ function create(component) {
 export function render(component) {
   const { data, parentElement } = component;
   if (!widgets.has(parentElement)) widgets.set(parentElement, create(component));
-  Object.assign(widgets.get(parentElement), { component }).configure(data);
-  if (data.widget !== "stage") return;
+  const widget = Object.assign(widgets.get(parentElement), { component });
+  widget.configure(data);
+  if (!(widget instanceof Stage)) return;
   // A redraw asked for just after a click carries the address from before it, and would undo the click on screen.
   const outdated = inOrder(data.address) !== inOrder(location.search);
-  if (outdated && redrawnFor !== location.search) component.setTriggerValue("milestone", true);
+  if (outdated && redrawnFor !== location.search) widget.page.onMilestone();
   redrawnFor = outdated ? location.search : null;
 }
 
