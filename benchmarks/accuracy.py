@@ -1,9 +1,9 @@
 """The tables of docs/results.md: `python -m benchmarks.accuracy`. Finished runs in GOVIZ_HOME are used again."""
 
+from goviz.config import parse_config
+from goviz.config.cards import cards
 from goviz.geometry.comparison import group_by_seed
 from goviz.lessons.catalog import PAPER_LOSSES, SEEDS
-from goviz.settings import Settings
-from goviz.settings.cards import cards
 from goviz.sweeps.results import markdown_table
 from goviz.training.foreground import trained
 
@@ -18,6 +18,6 @@ TABLES = {
 
 if __name__ == "__main__":
     for title, cells in TABLES.items():
-        groups = group_by_seed([trained(Settings.parse(cell)) for cell in cells])
+        groups = group_by_seed([trained(parse_config(cell)) for cell in cells])
         lowest = ", ".join(f"{group.name} {group.values('accuracy').min():.2%}" for group in groups)
         print(f"## {title}\n\n{markdown_table(groups)}\n\nLowest seed: {lowest}\n")

@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks import goviz, report
 from goviz.datasets import open_dataset
 from goviz.lessons.catalog import SHOWCASE, recorded
-from goviz.runs import Run
+from goviz.runs.store import list_runs
 from tests.conftest import QUICK_FLAGS
 
 LOAD_FOLDER = """
@@ -63,9 +63,9 @@ def training_commands(home):
         report(f"goviz {command}, beyond its training", seconds - child["train_seconds"], "s")
     for cells in (4, 40):
         (file := home / "sweep.toml").write_text(f"[grid]\nseed = {list(range(cells, 2 * cells))}")
-        before = set(Run.all_in(home))
+        before = set(list_runs(home))
         seconds = goviz(home, "sweep", file, *QUICK_FLAGS)[0]
-        trained = sum(run.status().train_seconds for run in set(Run.all_in(home)) - before)
+        trained = sum(run.status().train_seconds for run in set(list_runs(home)) - before)
         report(f"goviz sweep of {cells} cells, beyond its training", seconds - trained, "s")
 
 

@@ -15,9 +15,11 @@ import numpy as np
 import psutil
 
 from benchmarks import goviz, report
+from goviz.config import Change, parse_config
 from goviz.datasets import open_dataset
-from goviz.runs import Run, lineage
-from goviz.settings import Change, Settings
+from goviz.runs import lineage
+from goviz.runs.commands import is_watched
+from goviz.runs.store import create_run
 from goviz.training.foreground import train_in_foreground
 from tests.driving import (
     BROWSER,
@@ -52,7 +54,7 @@ def assert_like_unbroken(home, run):
 
 
 def endless_run():
-    return Run.create(Settings.parse(SHORT_EPOCHS | {"epochs": 1000}), [Change(30, "lam", 0.3)])
+    return create_run(parse_config(SHORT_EPOCHS | {"epochs": 1000}), [Change(30, "lam", 0.3)])
 
 
 def worker_kills(home):
@@ -93,7 +95,7 @@ def app_kills(home):
 
 
 def tabs(home, seconds=300):
-    chance, run = random.Random(0), Run.create(Settings.parse({"epochs": 1000}))
+    chance, run = random.Random(0), create_run(parse_config({"epochs": 1000}))
     with serving(home) as server, browsing() as browser:
         context, errors, pages = new_context(browser), [], []
         context.set_default_timeout(120_000)
@@ -119,7 +121,7 @@ def tabs(home, seconds=300):
 
 def soak(home, minutes=30):
     """In a browser with no driver, since a driver makes it keep every response."""
-    run = Run.create(Settings.parse({"epochs": 1000}))
+    run = create_run(parse_config({"epochs": 1000}))
     with serving(home) as server, ExitStack() as stack:
         address = f"{server.url}/?run={run.id}"
         with browsing() as driven:
@@ -132,7 +134,7 @@ def soak(home, minutes=30):
         stack.callback(browser.terminate)
         for minute in range(5, minutes + 1, 5):
             time.sleep(300)
-            assert run.is_watched() and run.status().state == "running"
+            assert is_watched(run) and run.status().state == "running"
             parts = {"server": [server], "worker": workers(server), "browser": [browser, *browser.children(True)]}
             for name, processes in parts.items():
                 # Without the libraries' pages, whose share depends on what else is running.

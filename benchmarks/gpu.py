@@ -7,17 +7,19 @@ import torch
 
 from benchmarks import ROUNDS, report, report_rounds
 from benchmarks.training import plain_epoch, seconds_to_train, watched
+from goviz.config import parse_config
 from goviz.datasets import open_dataset
 from goviz.lessons.catalog import PAPER_LOSSES
-from goviz.runs import Run
-from goviz.settings import Settings
+from goviz.runs.commands import pending
+from goviz.runs.permissions import Action
+from goviz.runs.store import create_run
 from goviz.training.graphed import GraphedTrainer
 from goviz.ui.pool import Pool
 from tests.driving import wait_until
 
 
 def new_run(**given):
-    return Run.create(Settings.parse(given))
+    return create_run(parse_config(given))
 
 
 def gpu_epoch(home):
@@ -53,7 +55,7 @@ def gpu_race(home):
 
 def gpu_profile(home):
     """The graphs by themselves, which no run can beat."""
-    trainers = {loss: GraphedTrainer(Settings.parse({"loss": loss}), open_dataset("mnist", 0)) for loss in PAPER_LOSSES}
+    trainers = {loss: GraphedTrainer(parse_config({"loss": loss}), open_dataset("mnist", 0)) for loss in PAPER_LOSSES}
 
     def milliseconds(call, losses, times):
         began = time.perf_counter()
@@ -79,19 +81,19 @@ def gpu_worker(home):
     try:
         for name, given in {"a cold worker": {"epochs": 1}, "a warm worker": {"epochs": 20}}.items():
             began, run = time.perf_counter(), watched(new_run(**given))
-            pool.command([run], "resume")
+            pool.command([run], Action.RESUME)
             wait_until(run.frame_steps)
             report(f"Train to first frame, {name}", time.perf_counter() - began, "s")
             began, steps = time.perf_counter(), set()
             wait_until(lambda run=run, steps=steps: steps.add(run.status().step) or not pool.holds(run))
         report("new steps reported a second", len(steps) / (time.perf_counter() - began))
-        pool.command([run := watched(new_run(epochs=100))], "resume")
+        pool.command([run := watched(new_run(epochs=100))], Action.RESUME)
         delays = []
         for count in range(6):
             time.sleep(0.7)
             began = time.perf_counter()
             pool.tune([run], "lam", 0.2 + count / 10)
-            wait_until(lambda count=count: len(run.changes()) > count and not run.commands())
+            wait_until(lambda count=count: len(run.changes()) > count and not pending(run))
             delays.append(time.perf_counter() - began)
         report("a slider's value in use, the slowest of six", max(delays), "s")
     finally:

@@ -12,11 +12,12 @@ import numpy as np
 
 from benchmarks import goviz, report, report_rounds
 from benchmarks.commands import copy_runs, long_run
+from goviz.config import parse_config
 from goviz.figures.exports import FORMATS
 from goviz.geometry.measures import radial_spread
 from goviz.lessons.catalog import SHOWCASE
-from goviz.runs import Run
-from goviz.settings import Settings
+from goviz.runs.permissions import Action
+from goviz.runs.store import create_run, find_run, list_runs
 from goviz.ui.lesson import LESSONS
 from goviz.ui.pool import Pool
 from tests.driving import STAGE, browsing, new_context, press, serving, slider, wait_until, workers
@@ -64,7 +65,7 @@ def live(home):
             seconds_until(page, OWN_RUN, lambda: press(page, "Train")),
             "s",
         )
-        run = Run.all_in(home)[0]
+        run = list_runs(home)[0]
         report("new frames a second, over 12 s", len(page.evaluate(NEW_STEPS, 12)) / 12)
         wait_until(lambda: run.status().epochs_done)
         report("first epoch while watched, relative to headless", run.status().train_seconds / headless)
@@ -76,7 +77,7 @@ def live(home):
         report("radial spread at λ = 0", spread())
         for _ in range(5):
             slider(page, "λ").press("ArrowRight")
-        wait_until(lambda: run.settings()["lam"] == 0.1)
+        wait_until(lambda: run.config()["lam"] == 0.1)
         for seconds in (5, 10):
             page.wait_for_timeout(5000)
             report(f"  {seconds} s after λ = 0.1", spread())
@@ -129,7 +130,7 @@ def actions(home):
         )
         press(page, "Stop")
         for run_id, order in zip(deep, ("first", "second"), strict=True):
-            size = Run.find(run_id).first_settings["feature_dim"]
+            size = find_run(run_id).first_config.feature_dim
             for space, name in (("plane", "PCA"), ("umap", "UMAP")):
                 began = time.perf_counter()
                 page.goto(f"{server.url}/?run={run_id}&space={space}")
@@ -142,10 +143,10 @@ def actions(home):
 
 def being_watched(home):
     """One run, with every other epoch watched, so that the machine's drift cancels. A script asks as a browser does."""
-    pool, run, paces, rates = Pool(), Run.create(Settings.parse({"epochs": 2 * WATCHED_EPOCHS + 2})), [], []
+    pool, run, paces, rates = Pool(), create_run(parse_config({"epochs": 2 * WATCHED_EPOCHS + 2})), [], []
     with serving(home) as server:
         wait_for_warm_worker(server)
-        pool.command([run], "resume")
+        pool.command([run], Action.RESUME)
         wait_until(lambda: run.status().epochs_done)
         for epoch in range(1, 2 * WATCHED_EPOCHS + 1):
             before, seen, stamp = run.status(), set(), ""

@@ -13,7 +13,7 @@ from benchmarks import report
 from benchmarks.commands import copy_runs
 from benchmarks.pages import wait_for_warm_worker
 from goviz.lessons.catalog import SHOWCASE
-from goviz.runs import Run
+from goviz.runs.store import list_runs
 from tests.driving import STAGE, browsing, new_context, serving
 
 BASELINE = (
@@ -78,7 +78,7 @@ def against_plotly(home):
             return page
 
         for count in (1, 4):
-            runs, rates, start = Run.all_in(home)[:count], [], time.time()
+            runs, rates, start = list_runs(home)[:count], [], time.time()
             for side in sides:
                 with feeding(runs, start):
                     page = opened(side, [run.id for run in runs])

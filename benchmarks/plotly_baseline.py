@@ -4,9 +4,9 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from goviz.figures.palette import SERIES
-from goviz.runs import Run
+from goviz.runs.store import find_run
 
-runs = [Run.find(run_id) for run_id in st.query_params.get_all("run")]
+runs = [find_run(run_id) for run_id in st.query_params.get_all("run")]
 
 
 def draw(step):

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from benchmarks import goviz
 from benchmarks.drills import assert_like_unbroken, assert_whole, endless_run
 from benchmarks.pages import wait_for_warm_worker
-from goviz.runs import Run
+from goviz.runs.store import find_run
 from tests.conftest import QUICK_FLAGS
 from tests.driving import STAGE, browsing, new_context, press, serving, slider, wait_until
 
@@ -30,7 +30,7 @@ def small_home():
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "none", folder], check=True)
         os.environ["GOVIZ_HOME"] = folder
         try:
-            other = Run.find(goviz(folder, "train", *QUICK_FLAGS, "--feature-dim", 8, "--json")[1]["run"])
+            other = find_run(goviz(folder, "train", *QUICK_FLAGS, "--feature-dim", 8, "--json")[1]["run"])
             before = {path: path.read_bytes() for path in other.path.rglob("*.*")}
             yield Path(folder), other
             assert all(path.read_bytes() == content for path, content in before.items())

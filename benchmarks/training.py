@@ -12,13 +12,14 @@ import numpy as np
 import torch
 
 from benchmarks import ROUNDS, goviz, report, report_rounds
+from goviz.config import parse_config
 from goviz.datasets import open_dataset
 from goviz.lessons.catalog import SHOWCASE
 from goviz.losses import GOLoss
 from goviz.paths import APP
 from goviz.recorder import Recorder
-from goviz.runs import Run
-from goviz.settings import Settings
+from goviz.runs.commands import mark_watched
+from goviz.runs.store import create_run
 from goviz.training.cadence import LIVE, WHOLE
 from goviz.training.device import choose_device, has_fast_bf16
 from goviz.training.foreground import train_in_foreground
@@ -26,7 +27,7 @@ from goviz.training.trainer import Trainer
 
 
 def watched(run):
-    run.mark_watched()
+    mark_watched(run)
     os.utime(run.path / "commands" / "watched", (time.time() + 3600,) * 2)  # as if for the next hour
     return run
 
@@ -43,7 +44,7 @@ def seconds_to_train(runs):
 
 def epoch(home):
     def with_live_frames(bf16):
-        run = watched(Run.create(Settings.parse({"epochs": 2, "bf16": bf16})))
+        run = watched(create_run(parse_config({"epochs": 2, "bf16": bf16})))
         goviz(home, "resume", run.id)
         return run.status()
 
@@ -65,7 +66,7 @@ def race(home):
 
     def seconds(names):
         given = {"epochs": 1, "train_size": size, "device": "cpu"}
-        return seconds_to_train([Run.create(Settings.parse(given | {"loss": name})) for name in names])
+        return seconds_to_train([create_run(parse_config(given | {"loss": name})) for name in names])
 
     seconds(["arcface"])  # imports and kernels, which either side would otherwise pay for
     alone, raced = {name: seconds([name]) for name in losses}, seconds(losses)
@@ -104,7 +105,7 @@ def own_loop(home):
 
 
 def step_profile(home):
-    trainer = Trainer(Settings.parse({"device": "cpu"}), open_dataset("mnist", 0))
+    trainer = Trainer(parse_config({"device": "cpu"}), open_dataset("mnist", 0))
     jobs = {
         "a step": lambda: trainer.train_step(0.06),
         "a live frame": lambda: trainer.frame(LIVE),

@@ -1,10 +1,9 @@
 """Show a training loop of your own in the app. examples/own_loop.py uses it."""
 
 import hashlib
+import math
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -12,13 +11,19 @@ import torch
 from torch import Tensor, nn
 
 from goviz import GovizError
-from goviz.datasets import Split, is_stored, store
-from goviz.geometry.measures import measure
-from goviz.losses import Loss, describe
-from goviz.runs import Run, Status
+from goviz.config import Config
+from goviz.config.cards import Card
+from goviz.config.defaults import OWN_LOOP
+from goviz.datasets import Split
+from goviz.datasets.cache import is_cached, store
+from goviz.geometry.measures import measure_frame
+from goviz.losses import Loss
+from goviz.runs import State
+from goviz.runs.commands import is_watched
 from goviz.runs.frames import Frame
-from goviz.settings import OWN_LOOP, RECIPES, Settings
-from goviz.training.cadence import EARLY, LIVE, WHOLE, Cadence, Sizes
+from goviz.runs.store import create_run
+from goviz.runs.writer import RunWriter
+from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, Cadence, Sizes
 from goviz.training.capture import capture
 from goviz.training.device import describe_environment
 
@@ -44,53 +49,59 @@ class Recorder:
         shown = np.random.default_rng(0).permutation(len(train[1]))[: WHOLE.train]
         self._splits = (test, (train[0][shown], train[1][shown]))
         self._network, self._loss, self._device = network, loss, next(network.parameters()).device
-        self._metrics: dict[str, list[dict]] = {"batches": [], "epochs": []}
-        self._cadence, self._lock = Cadence(steps_per_epoch), ExitStack()
-        names = list(class_names) or [str(k) for k in range(1 + int(max(train[1].max(), test[1].max())))]
-        environment = describe_environment(self._device, bf16=False)
-        self._status = Status("running", "", 0, steps_per_epoch, class_names=names, environment=environment)
-        self._epochs = epochs
+        self._class_names = list(class_names) or [str(k) for k in range(1 + int(max(train[1].max(), test[1].max())))]
+        self._cadence, self._epochs, self._step = Cadence(steps_per_epoch), epochs, 0
 
     def __enter__(self) -> Self:
-        frame, card = self._frame(EARLY), describe(type(self._loss))
-        values = RECIPES["fast"] | {"epochs": self._epochs, "feature_dim": frame.test.features.shape[1]}
-        values |= {name: getattr(self._loss, name) for name in card.knobs}
-        self.run = Run.create(Settings(OWN_LOOP, OWN_LOOP, card.class_name, "fast", "auto", values, card))
-        self._lock.enter_context(self.run.writer())
-        frame.write(self.run.frame_path(0), durable=True)
+        frame, card = self._frame(EARLY), Card.of(type(self._loss))
+        config = Config(
+            dataset=OWN_LOOP,
+            network=OWN_LOOP,
+            loss=card.class_name,
+            epochs=self._epochs,
+            feature_dim=frame.test.features.shape[1],
+            loss_values={name: float(getattr(self._loss, name)) for name in card.hyperparameters},
+            own_card=card,
+        )
+        self.run = create_run(config, images=self._store_images())
+        self._writer = RunWriter(self.run)
+        self._writer.keep(frame)
         self._began_at = time.perf_counter()
-        self._report(images=self._store_images())
+        self._report(
+            state=State.RUNNING,
+            steps_per_epoch=self._cadence.steps_per_epoch,
+            class_names=self._class_names,
+            environment=describe_environment(self._device, bf16=False),
+        )
         return self
 
     def step(self, **terms: float | Tensor) -> None:
         """Any `terms`, such as those of `loss.terms`, are drawn as curves."""
-        self._status = replace(self._status, step=(step := self._status.step + 1))
-        if terms and step % max(1, self._status.steps_per_epoch // 10) == 0:
+        self._step += 1
+        if terms and self._step % max(1, self._cadence.steps_per_epoch // ROWS_PER_EPOCH) == 0:
             values = {name: torch.as_tensor(term).item() for name, term in terms.items()}
-            self._metrics["batches"].append({"step": step, "accuracy": None, "terms": values})
-        if (due := self._cadence.due(step)) is LIVE:
+            if all(map(math.isfinite, values.values())):  # not those of a step that a GradScaler skipped
+                self._writer.add_batches({"step": self._step, "accuracy": None, "terms": values})
+        if (due := self._cadence.due(self._step)) is LIVE:
             with self._cadence.streaming():
-                if self.run.is_watched():
-                    self._frame(LIVE).write(self.run.live_path, durable=False)
+                if is_watched(self.run):
+                    self._writer.show(self._frame(LIVE))
                 self._report()
         elif due:
-            (frame := self._frame(due)).write(self.run.frame_path(step), durable=True)
-            self.run.live_path.unlink(missing_ok=True)
+            self._writer.keep(frame := self._frame(due), on_stage=True)
             if due is WHOLE:
-                self._metrics["epochs"].append({"step": step, **measure(frame.test, frame.train)})
-                self._report(epochs_done=len(self._metrics["epochs"]), test_accuracy=frame.test.accuracy)
+                self._writer.add_epoch(frame, measure_frame)
+                self._report()
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: object) -> None:
-        with self._lock:
+        with self._writer:
             if isinstance(error, Exception):
-                self.run.write_failure(f"Your loop raised {error!r}.")
+                self._writer.fail(f"Your loop raised {error!r}.", error)
             else:
-                self._report(state="stopped" if error else "finished")
+                self._report(state=State.STOPPED if error else State.FINISHED)
 
     def _report(self, **news: object) -> None:
-        self._status = replace(self._status, train_seconds=time.perf_counter() - self._began_at, **news)  # type: ignore[arg-type]
-        self.run.write_metrics(self._metrics)
-        self.run.write_status(self._status)
+        self._writer.report(step=self._step, train_seconds=time.perf_counter() - self._began_at, **news)
 
     def _frame(self, sizes: Sizes) -> Frame:
         modes, samples = {module: module.training for module in self._network.modules()}, []
@@ -102,16 +113,18 @@ class Recorder:
             samples.append((ids, torch.cat(features), labels[ids].long().cpu().numpy()))
         for module, training in modes.items():  # one by one, since some may be frozen
             module.training = training
-        return capture(self._status.step, self._loss, samples[0], samples[1], batch_size=128)
+        return capture(self._step, self._loss, samples[0], samples[1], batch_size=128)
 
     def _store_images(self) -> str:
         """As bytes, for hovering."""
-        splits = []
+        splits, identity = [], hashlib.sha256(repr(self._class_names).encode())
         for images, labels in reversed(self._splits):
             visible = images[:, : 3 if images.shape[1] >= 3 else 1].float().permute(0, 2, 3, 1).cpu()
-            pixels = 255 * (visible - visible.min()) / (visible.max() - visible.min()).clamp(min=1e-12)
-            splits.append(Split(pixels.byte().contiguous().numpy(), labels.cpu().numpy()))
-        key = f"own-{hashlib.sha256(b''.join(np.asarray(split.images).tobytes() for split in splits)).hexdigest()[:16]}"
-        if not is_stored(key):
-            store(key, self._status.class_names, *splits)
+            shares = (visible - visible.min()) / (visible.max() - visible.min()).clamp(min=1e-12)
+            pixels, classes = (255 * shares).byte().contiguous().numpy(), labels.long().cpu().contiguous().numpy()
+            for part in (repr(pixels.shape).encode(), pixels.data, classes.data):
+                identity.update(part)
+            splits.append(Split(pixels, classes))
+        if not is_cached(key := f"own-{identity.hexdigest()[:16]}"):
+            store(key, self._class_names, train=splits[0], test=splits[1])
         return key

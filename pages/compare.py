@@ -6,20 +6,24 @@ from typing import Any
 
 import streamlit as st
 
-from goviz.figures.overview import titles_of
+from goviz.config.hyperparameters import Hyperparameter
 from goviz.geometry.comparison import group_by_seed, measure_table, on_same_images
 from goviz.geometry.measures import MEASURES
+from goviz.geometry.naming import titles_of
 from goviz.lessons.catalog import SHOWCASE, recorded
-from goviz.paths import RECORDED, home
+from goviz.paths import RECORDED
 from goviz.runs import Run
-from goviz.settings.knobs import Knob
-from goviz.ui import actions, address, entrants, inputs
+from goviz.runs.commands import wanted_config
+from goviz.runs.store import list_runs
+from goviz.ui import actions, address, entrants, inputs, own_images
+from goviz.ui.binding import bound
 from goviz.ui.listing import row_of
 from goviz.ui.stage import chart, stage
 from goviz.ui.text import problem, table
 
-SEEDS = Knob("Seeds", (1, 5), whole=True)
+SEEDS = Hyperparameter("Seeds", (1, 5), whole=True)
 MOST_PANELS = 16
+PANEL = Hyperparameter("Panel", (1, MOST_PANELS), whole=True)
 
 picture, controls = st.columns([5, 2], gap="medium")
 panel = controls.container(gap="xsmall")
@@ -28,8 +32,9 @@ with panel, st.container(gap="xsmall"):
     asked = address.read_runs() or [recorded(loss) for loss in SHOWCASE]
     if (runs := on_same_images(asked)) != asked:
         problem("Only runs on the same images can be compared. Those unlike the first are left out.")
-    shared = address.read_settings({})
+    shared, dataset, has_dataset = address.read_next_run({})
     line_up, seeds = entrants.read(shared), address.read_number("seeds", SEEDS, 1)
+    can_train = has_dataset and own_images.findings(shared, runs)
     actions.troubles(runs)
 
 groups = group_by_seed(runs)
@@ -37,41 +42,46 @@ crowded = len(runs) > MOST_PANELS or (seeds > 1 and len(groups) > 1)  # each ent
 shown = ([group.runs[0] for group in groups] if crowded else runs)[:MOST_PANELS]
 
 
-def choose_panel(label: str, width: Any = "stretch") -> Run:
+def choose_panel(label: str, name: str, width: Any = "stretch") -> Run:
+    """Its number is in the address, so that the choice outlives a title or a run, which tuning changes."""
     titles = [f"{number}. {title}" for number, title in enumerate(titles_of(shown), 1)]
-    key = f"{label} {[run.id for run in shown]}"  # so that the choice outlives a title, which tuning changes
-    return shown[st.selectbox(label, range(len(shown)), format_func=titles.__getitem__, key=key, width=width)]
+    place = min(address.read_number(name, PANEL, 1), len(shown)) - 1
+
+    def choose(title: str) -> None:
+        address.put(name, titles.index(title) + 1)
+
+    inputs.select(label, titles, f"{name} among {titles}", titles[place], choose, width=width)
+    return shown[place]
 
 
 with panel:
     entrants.chooser(line_up)
     with st.container(horizontal=True, gap="xsmall"):
-        race = [
-            replace(each, values=each.values | {"seed": each["seed"] + k}) for k in range(seeds) for each in line_up
-        ]
-        actions.button("Train", partial(actions.start, race, runs), type="primary", disabled=not race, width="stretch")
+        race = [replace(each, seed=each.seed + k) for k in range(seeds) for each in line_up]
+        start = partial(actions.start, race, runs)
+        actions.button("Train", start, type="primary", disabled=not (race and can_train), width="stretch")
         entrants.values_form(line_up)
-        inputs.training_settings(shared)
-    binding = inputs.bound("seeds", seeds, partial(address.put, "seeds"), "default")
+        inputs.training_settings(shared, dataset)
+    binding = bound("seeds", seeds, partial(address.put, "seeds"), "default")
     st.segmented_control("Seeds", range(1, 6), required=True, help="Each entrant runs once for each seed.", **binding)
     if not all(run.recorded for run in runs):
         actions.transport(runs)
-    chosen = choose_panel("Panel to tune or fork")
+    chosen = choose_panel("Panel to tune or fork", "panel")
     if not (chosen.recorded or chosen.from_own_loop):
         alike = next(group.runs for group in groups if chosen in group.runs)
-        settings = chosen.wanted_settings()
-        inputs.sliders(settings.live_knobs, settings, f"tune-{chosen.id}", partial(actions.tune, alike))
+        config = wanted_config(chosen)
+        inputs.sliders(config.tunable, config, f"tune-{chosen.id}", partial(actions.tune, alike, runs))
     inputs.class_picker(chosen.status().class_names)
     with st.container(horizontal=True, gap="xsmall"):
         with st.popover("Stored runs"), st.container(width=520):
-            labels = {run.id: f"{row_of(run)['Name']} ({run.id})" for run in Run.all_in(home()) + Run.all_in(RECORDED)}
+            labels = {run.id: f"{row_of(run)['Name']} ({run.id})" for run in list_runs() + list_runs(RECORDED)}
             listed = [run.id for run in runs if run.id in labels]
-            binding = inputs.bound("stored-runs", listed, partial(address.put, "run"), "default")
+            binding = bound("stored-runs", listed, partial(address.put, "run"), "default")
             st.multiselect("Runs to compare", labels, format_func=labels.__getitem__, **binding)
         actions.fork_form(chosen)
         actions.export_menu(shown)
     if chosen.recorded:
-        inputs.formula(chosen.settings())
+        inputs.formula(chosen.config())
 
 with picture:
     stage(shown)
@@ -87,4 +97,4 @@ with curves:
     measure = st.selectbox("Curve", MEASURES, format_func=lambda name: MEASURES[name].label, width=260)
     chart("measure", "24rem", kind=measure, runs=[run.id for run in runs])
 with matrix:
-    chart("confusion", "24rem", kind="confusion", runs=[choose_panel("Confusion of", width=260).id])
+    chart("confusion", "24rem", kind="confusion", runs=[choose_panel("Confusion of", "confusion", width=260).id])

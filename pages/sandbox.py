@@ -1,9 +1,9 @@
 import streamlit as st
 
+from goviz.config.cards import cards
+from goviz.config.hyperparameters import Hyperparameter
 from goviz.figures.overview import FORCE_COLORS
 from goviz.lessons.sandbox import EDGE
-from goviz.settings.cards import cards
-from goviz.settings.knobs import Knob
 from goviz.ui import address, lesson
 from goviz.ui.stage import widget
 
@@ -29,11 +29,11 @@ with ask:
 with sliders, st.container(gap=None):
     go = cards()["go"]
     values = {
-        name: lesson.slider(go.knobs[name].label, name, go.knobs[name].stops, go.defaults[name])
+        name: lesson.slider(go.hyperparameters[name].label, name, go.hyperparameters[name].stops, go.defaults[name])
         for name in ("alpha", "lam")
     }
 with picture:
-    coordinate = Knob("", (-EDGE, EDGE))
+    coordinate = Hyperparameter("", (-EDGE, EDGE))
     positions = {
         name: [address.read_number(f"{name}{axis}", coordinate, value) for axis, value in enumerate(start, 1)]
         for name, start in START.items()

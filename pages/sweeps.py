@@ -24,15 +24,15 @@ name = name if name in folders else next(iter(folders))
 inputs.select("Sweep", folders, "sweep", name, partial(address.put, "sweep"), width=320)
 results = read_results(folders[name])
 st.subheader(plain(results.title), anchor=False)
+if results.overrides:
+    st.caption(plain(f"With {results.overrides}"))
 header, rows, winners = measure_table(results.groups)
-links = [
-    [Link(f"seed {run.first_settings['seed']}", f"/?run={run.id}") for run in group.runs] for group in results.groups
-]
+links = [[Link(f"seed {run.first_config.seed}", f"/?run={run.id}") for run in group.runs] for group in results.groups]
 table([*header, "Open"], [[*row, own] for row, own in zip(rows, links, strict=True)], winners)
 done = [run.id for group in results.groups for run in group.runs]
 st.caption(
-    f"{len(done)} of {results.cells} cells are finished. ± is the standard deviation over seeds, and a value is marked "
-    "only where it beats every other row outside the noise. "
+    f"{len(done)} of {sum(group.seeds for group in results.groups)} cells are finished. ± is the standard deviation "
+    "over seeds, and a value is marked only where its row has all its seeds and beats every other outside the noise. "
     f"The CSV and Markdown tables are in {plain(str(folders[name]))}."
 )
 st.page_link(

@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -7,9 +8,9 @@ from hypothesis import settings as hypothesis_settings
 from PIL import Image
 
 from goviz.cli import main
+from goviz.config import parse_config
 from goviz.datasets import open_dataset
-from goviz.runs import Run
-from goviz.settings import Settings
+from goviz.runs.store import create_run
 from goviz.training.foreground import train_in_foreground
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -19,6 +20,7 @@ hypothesis_settings.load_profile("seeded")
 QUICK = {"train_size": 256, "holdout": 200, "batch_size": 32, "epochs": 2, "device": "cpu"}
 QUICK_FLAGS = [word for name, value in QUICK.items() for word in ("--set", f"{name}={value}")]
 HOSTILE = '=1+1 <img src=x onerror="window.hacked=1"> **b** $x$ <!--<script>'
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links or file names")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 
 
@@ -29,13 +31,32 @@ def home(tmp_path, monkeypatch):
 
 
 def new_run(changes=(), **given):
-    return Run.create(Settings.parse(QUICK | given), changes)
+    return create_run(parse_config(QUICK | given), changes)
+
+
+def run_on(folder, **given):
+    return create_run(parse_config({"dataset": folder, "epochs": 1, "device": "cpu"} | given))
 
 
 def finished(run):
-    train_in_foreground([run])
+    if run.state != "finished":
+        train_in_foreground([run])
     assert run.status().state == "finished", run.status().message
     return run
+
+
+def edit_json(path, edit):
+    """Behind goviz's back."""
+    edit(content := json.loads(path.read_bytes()))
+    path.write_text(json.dumps(content))
+
+
+def set_status(run, **fields):
+    edit_json(run.path / "status.json", lambda status: status.update(fields))
+
+
+def contents(run):
+    return {path: path.read_bytes() for path in run.path.rglob("*") if path.is_file()}
 
 
 def features(run):

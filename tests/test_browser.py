@@ -3,22 +3,35 @@
 import os
 import re
 import shutil
-from dataclasses import replace
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from goviz.config import parse_config
+from goviz.config.cards import cards
+from goviz.datasets.cache import cache_path
 from goviz.figures.exports import export
 from goviz.lessons.catalog import SHOWCASE, recorded
 from goviz.paths import APP
-from goviz.runs import Run
-from goviz.settings import Settings
-from goviz.settings.cards import cards
-from goviz.sweeps import Sweep
-from goviz.sweeps.results import write_results
-from tests.conftest import HOSTILE, QUICK, QUICK_FLAGS, finished, new_run, write_digits
+from goviz.runs.commands import pending, send
+from goviz.runs.permissions import Action
+from goviz.runs.store import create_run, delete_run, find_run, list_runs, rename_run
+from goviz.sweeps.grid import Sweep
+from goviz.sweeps.results import Row, claim_folder, write_results
+from tests.conftest import (
+    HOSTILE,
+    QUICK,
+    QUICK_FLAGS,
+    contents,
+    edit_json,
+    finished,
+    new_run,
+    run_on,
+    set_status,
+    write_digits,
+)
 from tests.driving import BROWSER, STAGE, browsing, new_context, press, serving, shown_step, slider, wait_until, workers
 
 pytestmark = pytest.mark.skipif(
@@ -48,9 +61,9 @@ def context():
 def home(app, monkeypatch):
     monkeypatch.setenv("GOVIZ_HOME", str(app.home))
     yield app.home
-    for run in Run.all_in(app.home):
+    for run in list_runs(app.home):
         if run.status().state == "running":
-            run.send("stop")
+            send(run, Action.STOP)
             wait_until(lambda run=run: not run.has_writer())
 
 
@@ -109,7 +122,7 @@ class SlowSocket:
 
 def open_runs(page, count=1):
     expect(page).to_have_url(re.compile(f"(.*run=2){{{count}}}"))
-    return [Run.find(run_id) for run_id in parse_qs(urlsplit(page.url).query)["run"]]
+    return [find_run(run_id) for run_id in parse_qs(urlsplit(page.url).query)["run"]]
 
 
 def expect_state(page, state):
@@ -145,7 +158,7 @@ def test_train_tune_zoom_and_refresh(visit):
 
     slider(page, "λ").press("End")
     (change,) = wait_until(run.changes)
-    assert (change.name, change.value, run.first_settings["lam"]) == ("lam", 2, 0) and change.step >= step
+    assert (change.name, change.value, run.first_config["lam"]) == ("lam", 2, 0) and change.step >= step
     expect(page.locator(".gv-change")).to_have_attribute("title", f"λ = 2 at step {change.step}")
     expect(page.locator(".katex-html")).to_contain_text(re.compile(r"\+\s*2"))
     wait_until(lambda: shown_step(page) > change.step)
@@ -167,13 +180,54 @@ def test_train_tune_zoom_and_refresh(visit):
     expect_state(page, "stopped")
 
 
-def test_a_slider_trains_a_finished_run_on(visit):
-    run = finished(new_run())
+def test_a_slider_forks_a_finished_run(visit):
+    before = contents(run := finished(new_run()))
     page = visit(f"?run={run.id}")
     expect_state(page, "finished")
     slider(page, "α").press("Home")
     expect(page.locator(STAGE)).to_have_attribute("data-step", "40")
-    assert run.settings()["alpha"] == 1
+    (fork,) = open_runs(page)
+    assert fork != run and fork.config()["alpha"] == 1 and contents(run) == before
+
+
+def test_the_chosen_panel_stays_chosen_when_tuning_forks_it(visit):
+    runs = [finished(new_run(loss=loss)) for loss in ("go", "center")]
+    page = visit(f"compare?run={runs[0].id}&run={runs[1].id}&panel=2")
+    expect(slider(page, "λ")).to_have_attribute("aria-valuetext", "0.01")
+    slider(page, "λ").press("End")
+    expect(page.locator(f"{STAGE}[data-step='40']")).to_have_count(1)
+    expect(slider(page, "λ")).to_have_attribute("aria-valuetext", "1")
+    assert [run.name for run in open_runs(page, 2)] == ["GO", "Center, λ = 1"]
+
+
+def test_a_folder_is_described_before_training_and_a_bad_one_trains_nothing(visit, tmp_path):
+    for split, each in (("Training", 5), ("Testing", 2), ("val", 1)):
+        write_digits(tmp_path / "own" / split, each=each)
+    page = visit("?" + urlencode({"dataset": tmp_path / "own"}))
+    for finding in ("Found 3 classes: one", "15 training images from Training/, and 6 test", "Left out: val/"):
+        expect(page.get_by_text(finding)).to_be_visible()
+    expect(page.get_by_role("button", name="Train", exact=True)).to_be_enabled()
+    for folder, message in (("onw", "a folder or zip that exists"), ("own/val/one", "class folders, not 0")):
+        page = visit("compare?" + urlencode({"dataset": tmp_path / folder}))
+        expect(page.get_by_text(message)).to_be_visible()
+        expect(page.get_by_role("button", name="Train", exact=True)).to_be_disabled()
+
+
+def test_a_run_with_an_unknown_loss_is_marked_alone(visit):
+    edit_json(new_run().path / "run.json", lambda about: about["config"].update(loss="novel"))
+    page = visit("runs?filter=unreadable")
+    expect(page.locator("[data-testid=glide-cell-1-0]")).to_contain_text("no loss called 'novel'")
+
+
+def test_an_export_without_the_cached_images_still_answers_the_pointer(visit, tmp_path):
+    run = finished(run_on(write_digits(tmp_path / "own", each=20), epochs=2))
+    shutil.rmtree(cache_path(run.status().images))
+    page = visit(export([run], tmp_path / "out.html")[0].as_uri())
+    page.get_by_label("Dragging").select_option("lasso")
+    page.wait_for_function("document.querySelector('.gv-axes').layout?.dragmode === 'lasso'")
+    drag(page, (0.02, 0.02), (0.98, 0.02), (0.98, 0.98), (0.02, 0.98))
+    expect(page.locator(".gv-selection")).to_contain_text("zero")
+    expect(page.locator(".gv-selection img")).to_have_count(0)
 
 
 def test_runs_queue_and_a_dead_worker_can_be_resumed(visit, app):
@@ -241,16 +295,19 @@ def test_bad_values_in_the_address_and_in_widgets_are_named(visit):
     expect(page.get_by_text("epochs must be a whole number from 1 to 1000")).to_be_visible()
 
 
-def test_a_race_of_all_thirteen_has_no_blank_panel(visit):
-    page = visit("compare?" + urlencode(QUICK | {"entrant": [*cards(), "go:lam=0"], "regions": 0}, doseq=True))
+def test_a_race_of_fourteen_has_no_blank_panel(visit):
+    losses = list(cards())[:13]
+    page = visit("compare?" + urlencode(QUICK | {"entrant": [*losses, "go:lam=0"], "regions": 0}, doseq=True))
     press(page, "Train")
     runs = open_runs(page, 14)
     expect(page.locator("[data-testid=stage][data-step='16'][data-state=finished]")).to_have_count(14)
-    assert [run.name for run in runs] == [*(card.title for card in cards().values()), "GO, λ = 0"]
+    assert [run.name for run in runs] == [*(cards()[loss].title for loss in losses), "GO, λ = 0"]
     assert min(canvas.evaluate(COLOURED_PIXELS) for canvas in page.locator(f"{STAGE} canvas").all()) > 300
     expect(page.locator(".gv-table tr")).to_have_count(15)
     slider(page, "λ").press("End")
-    assert wait_until(runs[0].changes) and not runs[-1].changes()
+    expect(page).not_to_have_url(re.compile(runs[0].id))
+    fork, *others = open_runs(page, 14)
+    assert fork.config().loss_values["lam"] == 2 and others == runs[1:] and not any(run.changes() for run in runs)
 
 
 def test_a_redraw_that_is_cut_short_changes_no_run_and_no_setting(visit):
@@ -269,11 +326,12 @@ def test_a_redraw_that_is_cut_short_changes_no_run_and_no_setting(visit):
     expect(page.locator(f"{STAGE}[data-state=finished]")).to_have_count(2)
     redraw(3)
     expect(page).to_have_url(re.compile("seeds=3"))
-    assert open_runs(page, 2) == runs and not runs[0].changes() and not runs[0].commands()
+    assert open_runs(page, 2) == runs and not runs[0].changes() and not pending(runs[0])
     expect(slider(page, "α")).to_have_attribute("aria-valuetext", "20")
 
     socket.hold(page)
-    runs[0].send("tune", alpha=5)  # as another tab would
+    set_status(runs[0], state="paused")
+    send(runs[0], Action.TUNE, alpha=5)  # as another tab would
     redraw(4)
     socket.wait_for_redraws(page, 1)
     slider(page, "α").press("a")  # only a slider with the keyboard's focus would linger
@@ -289,7 +347,7 @@ def test_a_redraw_for_an_outdated_address_is_drawn_again(visit):
     socket.hold(page)
     press(page, "Train")
     socket.wait_for_redraws(page, 1)
-    run.write_status(replace(run.status(), state="stopped"))  # the stage asks for a redraw, from its old address
+    set_status(run, state="stopped")  # the stage asks for a redraw, from its old address
     socket.wait_for_redraws(page, 2)
     socket.release()
     expect(page).not_to_have_url(re.compile(run.id))
@@ -338,7 +396,7 @@ def test_fork_plays_both_futures(visit):
 def test_continue_live_forks_the_recorded_run(visit):
     page = visit()
     press(page, "Continue live")
-    assert open_runs(page)[0].about["origin"].startswith("forked from go")
+    assert open_runs(page)[0].about.origin.startswith("forked from go")
     wait_until(lambda: shown_step(page) > recorded("go").status().step)
 
 
@@ -379,8 +437,9 @@ def test_an_uploaded_zip_trains_and_its_names_stay_text(visit, tmp_path):
     # In a new environment, Numba first compiles umap-learn.
     expect(page.locator(".gv-caption")).to_contain_text("UMAP projection of 8-D", timeout=480_000)
 
-    run.rename(HOSTILE)
-    write_results(Sweep("hostile", HOSTILE, [run.first_settings]), [run], [HOSTILE])
+    rename_run(run, HOSTILE)
+    sweep = Sweep("hostile", HOSTILE, "hostile.toml", {}, [run.first_config])
+    write_results(claim_folder(sweep, []), sweep, [Row(HOSTILE, 1, [run.id])], [HOSTILE])
     page = visit(f"compare?run={run.id}")
     expect(page.locator("figcaption a")).to_have_text(HOSTILE)
     page.locator(".gv-chart").last.scroll_into_view_if_needed()
@@ -397,7 +456,7 @@ def test_the_page_shows_a_users_loss_and_never_runs_it(visit, goviz):
     expect(page.locator(STAGE)).to_have_attribute("data-step", "16")
     slider(page, "γ").press("End")
     expect(page.get_by_text("which the page never runs")).to_be_visible()
-    assert not Run.find(run_id).commands()
+    assert not find_run(run_id).commands()
 
 
 def test_frames_from_a_users_own_loop_appear_live(visit):
@@ -418,11 +477,11 @@ def test_frames_from_a_users_own_loop_appear_live(visit):
 
 
 def test_a_fault_is_diagnosed_and_a_deleted_run_is_named(visit):
-    run = finished(Run.create(Settings.parse(QUICK | {"lr": 0, "train_size": 32, "epochs": 1})))
+    run = finished(create_run(parse_config(QUICK | {"lr": 0, "train_size": 32, "epochs": 1})))
     page = visit(f"?run={run.id}")
     expect(page.get_by_text(re.compile("at chance|collapsed"))).to_be_visible()
     expect(page.locator(STAGE)).to_be_visible()
-    run.delete()
+    delete_run(run)
     expect(page.locator(".gv-problem")).to_contain_text("deleted")
     page.close()
     visit.faults[:] = [fault for fault in visit.faults if "404" not in fault]

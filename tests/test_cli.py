@@ -7,18 +7,14 @@ import pytest
 
 from goviz.datasets import open_dataset
 from goviz.paths import APP
-from goviz.runs import Run
+from goviz.runs.store import find_run, list_runs
 from tests.conftest import QUICK_FLAGS, features
 
 
 def test_train_runs_and_export(goviz, tmp_path):
     code, result, _ = goviz("train", "--epochs", 1, "--set", "train_size=512", "--set", "lam=0.2", "--json")
     assert code == 0 and (result["status"], result["epochs_done"]) == ("finished", 1) and result["train_seconds"] > 0
-    assert (
-        goviz("runs", "--json")[1]
-        == [result]
-        == [goviz("resume", result["run"], "--json")[1] | {"train_seconds": result["train_seconds"]}]
-    )
+    assert goviz("runs", "--json")[1] == [result] == [goviz("resume", result["run"], "--json")[1]]
     assert "GO, λ = 0.2" in goviz("runs")[1]
     goviz("export", result["run"], tmp_path / "out.npz")
     with np.load(tmp_path / "out.npz") as stored:
@@ -32,7 +28,7 @@ def test_fork_and_replay(goviz):
     child = goviz("fork", parent, "--epoch", 1, "--set", "loss=ring", "--json")[1]
     again = goviz("replay", child["run"], "--json")[1]
     assert child["name"] == "Ring" and np.array_equal(
-        features(Run.find(child["run"])), features(Run.find(again["run"]))
+        features(find_run(child["run"])), features(find_run(again["run"]))
     )
     assert goviz("fork", parent, "--json")[1]["epochs_done"] == 5
 
@@ -53,14 +49,14 @@ def test_fork_and_replay(goviz):
 )
 def test_bad_input_is_named_and_stores_nothing(goviz, home, words, message):
     code, out, err = goviz(*words)
-    assert (code, out) == (2, "") and message in err and Run.all_in(home) == []
+    assert (code, out) == (2, "") and message in err and list_runs(home) == []
 
 
 def test_a_users_loss_with_a_card(goviz):
     result = goviz(
         "train", "--loss", f"{APP}/examples/focal_loss.py:FocalLoss", "--set", "gamma=2", *QUICK_FLAGS, "--json"
     )[1]
-    run = Run.find(result["run"])
+    run = find_run(result["run"])
     assert (result["status"], run.name, run.frame().terms) == ("finished", "Focal, γ = 2", ["focal"])
 
 

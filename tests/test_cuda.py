@@ -9,13 +9,17 @@ import numpy as np
 import pytest
 import torch
 
+from goviz.config import Change, parse_config
+from goviz.config.cards import cards
+from goviz.config.defaults import NETWORKS
 from goviz.datasets import folders, open_dataset
 from goviz.losses import GOLoss
 from goviz.networks import Network
 from goviz.recorder import Recorder
-from goviz.runs import ACTIVE, Run, lineage
-from goviz.settings import NETWORKS, Change, Settings
-from goviz.settings.cards import cards
+from goviz.runs import lineage
+from goviz.runs.commands import mark_watched
+from goviz.runs.permissions import Action
+from goviz.runs.store import create_run, find_run
 from goviz.training.foreground import train_in_foreground
 from goviz.training.graphed import GraphedTrainer
 from goviz.ui.pool import Pool
@@ -32,7 +36,7 @@ def agree(first, second):
 
 def test_entrants_on_their_own_streams_learn_as_they_do_alone():
     train_in_foreground(raced := [new_run(loss=loss, **GENTLE) for loss in cards()])
-    assert [run.id for run in raced if not agree(run, finished(Run.create(run.first_settings)))] == []
+    assert [run.id for run in raced if not agree(run, finished(create_run(run.first_config)))] == []
 
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
@@ -45,26 +49,26 @@ def test_a_fork_agrees_with_its_replay(recipe, wanted):
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 @pytest.mark.parametrize("network", NETWORKS)
 def test_every_network_gets_its_graph(network, recipe):
-    settings = Settings.parse(QUICK | {"device": "cuda", "network": network, "recipe": recipe, "feature_dim": 16})
-    trainer = GraphedTrainer(settings, open_dataset("mnist", 200))
+    config = parse_config(QUICK | {"device": "cuda", "network": network, "recipe": recipe, "feature_dim": 16})
+    trainer = GraphedTrainer(config, open_dataset("mnist", 200))
     assert all(trainer.train_step(0.01)["tangential"].isfinite() for _ in range(6)) and trainer.replay
 
 
 def test_a_streamed_folder_trains(tmp_path, monkeypatch):
     monkeypatch.setattr(folders, "RESIDENT_BYTES", 0)
-    settings = Settings.parse({"dataset": write_digits(tmp_path / "own", each=80), "epochs": 3, "batch_size": 8})
-    assert finished(Run.create(settings)).status().test_accuracy > 0.8
+    config = parse_config({"dataset": write_digits(tmp_path / "own", each=80), "epochs": 3, "batch_size": 8})
+    assert finished(create_run(config)).status().test_accuracy > 0.8
 
 
 def test_the_apps_worker_streams_tunes_and_pauses():
-    pool, run = Pool(), Run.create(Settings.parse({"epochs": 200}))
+    pool, run = Pool(), create_run(parse_config({"epochs": 200}))
     try:
-        pool.command([run], "resume")
-        wait_until(lambda: run.mark_watched() or (run.live_path.exists() and run.status().epochs_done))
+        pool.command([run], Action.RESUME)
+        wait_until(lambda: mark_watched(run) or (run.live_path.exists() and run.status().epochs_done))
         pool.tune([run], "lam", 0)
         wait_until(run.changes)
-        pool.command([run], "pause")
-        wait_until(lambda: pool.status(run).state not in ACTIVE)
+        pool.command([run], Action.PAUSE)
+        wait_until(lambda: not pool.status(run).state.active)
     finally:
         pool.close()
     status, test = run.status(), run.frame().test
@@ -87,7 +91,7 @@ def test_torchrun_trains_through_nccl():
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--local-addr=127.0.0.1", "--rdzv-backend=c10d"]
     command = [*torchrun, "--rdzv-endpoint=127.0.0.1:0", "-m", "goviz", "train", *QUICK_FLAGS, "--set", "device=cuda"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
-    run = Run.find(json.loads(subprocess.check_output([*command, "--json"], env=environment, timeout=120))["run"])
+    run = find_run(json.loads(subprocess.check_output([*command, "--json"], env=environment, timeout=120))["run"])
     assert (run.status().state, run.status().environment["device"]) == ("finished", "cuda")
 
 

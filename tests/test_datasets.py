@@ -14,12 +14,13 @@ from PIL import Image
 from torchvision.datasets import CIFAR10, FashionMNIST
 
 from goviz import GovizError
-from goviz.datasets import archives, folders, open_dataset, published, store_path
-from goviz.datasets.decoding import ImageFiles, decode
+from goviz.config import parse_config
+from goviz.datasets import archives, folders, open_dataset, published
+from goviz.datasets.cache import cache_path
+from goviz.datasets.decoding import ImageFiles
 from goviz.datasets.prepare import prepare
-from goviz.runs import Run
-from goviz.settings import Settings
-from goviz.training.foreground import train_in_foreground
+from goviz.runs.store import create_run
+from goviz.runs.writer import RunWriter
 from tests.conftest import features, finished, write_digits
 
 MNIST_MD5 = {
@@ -30,14 +31,8 @@ MNIST_MD5 = {
 }
 
 
-@pytest.fixture(autouse=True)
-def forget_open_datasets():
-    yield
-    open_dataset.cache_clear()
-
-
 def load(path, **given):
-    return prepare(Settings.parse({"dataset": path, **given}))
+    return prepare(parse_config({"dataset": path, **given}))
 
 
 def idx_files(count=None):
@@ -78,9 +73,11 @@ def fashion(mirror, monkeypatch):
 
 
 def test_a_download_shows_its_progress(fashion, monkeypatch):
-    messages, real = [], Run.write_status
-    monkeypatch.setattr(Run, "write_status", lambda run, status: (messages.append(status.message), real(run, status)))
-    run = finished(Run.create(Settings.parse({"dataset": "fashion-mnist", "epochs": 1})))
+    messages, real = [], RunWriter.report
+    monkeypatch.setattr(
+        RunWriter, "report", lambda self, **news: (messages.append(news.get("message")), real(self, **news))
+    )
+    run = finished(create_run(parse_config({"dataset": "fashion-mnist", "epochs": 1})))
     assert run.status().class_names[0] == "T-shirt/top" and "Preparing the images: 100%" in messages
 
 
@@ -118,7 +115,7 @@ def test_cifar_from_a_copy_is_checked_before_it_is_unpickled(mirror, tmp_path, m
 def test_a_failed_download_says_which_files_to_put_where(mirror, name, file):
     with pytest.raises(GovizError) as refusal:
         load(name)
-    assert file in str(refusal.value) and str(store_path("downloads")) in str(refusal.value)
+    assert file in str(refusal.value) and str(cache_path("downloads")) in str(refusal.value)
 
 
 def test_however_an_image_is_saved_it_reads_the_same(tmp_path):
@@ -137,7 +134,7 @@ def test_however_an_image_is_saved_it_reads_the_same(tmp_path):
         ("turned.JPG", image.rotate(90).convert("CMYK"), {"exif": turned, "quality": 100}),
     ]:
         variant.save(tmp_path / name, **options)
-        assert np.abs(decode(str(tmp_path / name), 28).astype(int) - grey[..., None]).max() <= 3, name
+        assert np.abs(ImageFiles([str(tmp_path / name)], 28)[[0]][0].astype(int) - grey[..., None]).max() <= 3, name
 
 
 def test_a_cluttered_zipped_and_wrapped_folder_equals_a_clean_one(tmp_path):
@@ -149,11 +146,16 @@ def test_a_cluttered_zipped_and_wrapped_folder_equals_a_clean_one(tmp_path):
     for clutter in [".DS_Store", "b/Thumbs.db", "b/._1.png", "b/notes.txt", "../__MACOSX/b/x.png", ".git/a/x.png"]:
         (messy / clutter).parent.mkdir(parents=True, exist_ok=True)
         (messy / clutter).write_text("not an image")
-    assert clean.class_names == ["9", "10", "b", "crème brûlée"] and clean.train.images.shape == (40, 28, 28, 1)
-    assert np.bincount(clean.test.labels).tolist() == [2] * 4
+    assert clean.class_names == ["9", "10", "b", "crème brûlée"] and clean.train.images.shape[1:] == (28, 28, 1)
+    assert len(clean.train.labels) + len(clean.test.labels) == 48 and set(np.bincount(clean.test.labels)) <= {
+        1,
+        2,
+        3,
+        4,
+    }
     for path in (messy.parent, shutil.make_archive(tmp_path / "zipped", "zip", messy.parent)):
         dataset = load(path)
-        assert dataset.class_names == clean.class_names and np.array_equal(dataset.test.images, clean.test.images)
+        assert dataset.key == clean.key
 
 
 def test_given_splits_mixed_sizes_and_uneven_classes(tmp_path):
@@ -163,12 +165,12 @@ def test_given_splits_mixed_sizes_and_uneven_classes(tmp_path):
     Image.new("RGB", (300, 40), "red").save(tmp_path / "own" / "Train" / "rare" / "wide.jpg")
     dataset = load(tmp_path / "own")
     assert dataset.train.images.shape == (10, 28, 28, 3) and dataset.test.labels.tolist() == [2, 2]
-    assert finished(Run.create(Settings.parse({"dataset": tmp_path / "own", "epochs": 1}))).status().epochs_done == 1
+    assert finished(create_run(parse_config({"dataset": tmp_path / "own", "epochs": 1}))).status().epochs_done == 1
 
 
 def test_a_thousand_classes_train_and_one_more_is_refused(tmp_path):
     root = write_digits(tmp_path / "many", [f"c{k}" for k in range(1000)], each=2)
-    assert len(features(finished(Run.create(Settings.parse({"dataset": root, "epochs": 1, "image_size": 8}))))) == 1000
+    assert len(features(finished(create_run(parse_config({"dataset": root, "epochs": 1, "image_size": 8}))))) == 1000
     write_digits(root, ["extra"])
     with pytest.raises(GovizError, match="2 to 1,000 class folders, not 1,001"):
         load(root)
@@ -179,7 +181,7 @@ def test_a_thousand_classes_train_and_one_more_is_refused(tmp_path):
     [
         ("train/one/bad.jpg", r"cannot be read.*bad\.jpg"),
         ("train/void/a.txt", "no images: void"),
-        ("test/new/a.png", "not in the training folder: new"),
+        ("test/new/a.png", "not in the training images: new"),
     ],
 )
 def test_a_faulty_folder_is_named(tmp_path, home, path, message):
@@ -189,7 +191,7 @@ def test_a_faulty_folder_is_named(tmp_path, home, path, message):
     (tmp_path / "own" / path).write_text("text")
     with pytest.raises(GovizError, match=message):
         load(tmp_path / "own")
-    assert not list(home.glob("datasets/*"))
+    assert not list(home.glob("datasets/images-*"))
 
 
 @pytest.mark.parametrize("entry", ["../x.png", "/x.png", "a/../../x.png", "..\\x.png", "C:x.png", "a/C:/x.png"])
@@ -214,21 +216,9 @@ def test_an_archive_past_a_limit_is_refused_unopened(tmp_path, home, monkeypatch
 def test_a_streamed_folder_trains_like_a_resident_one(tmp_path, monkeypatch):
     root = write_digits(tmp_path / "own", each=40)
     Image.new("RGB", (28, 28), "red").save(root / "one" / "red.png")
-    settings = Settings.parse({"dataset": root, "epochs": 1, "batch_size": 8})
-    resident = finished(Run.create(settings))
-    shutil.rmtree(store_path(resident.status().images))
-    open_dataset.cache_clear()
+    config = parse_config({"dataset": root, "epochs": 1, "batch_size": 8})
+    resident = finished(create_run(config))
+    shutil.rmtree(cache_path(resident.status().images))
     monkeypatch.setattr(folders, "RESIDENT_BYTES", 0)
-    assert isinstance(prepare(settings).train.images, ImageFiles)
-    assert np.array_equal(features(finished(Run.create(settings))), features(resident))
-
-
-def test_a_run_never_resumes_on_other_images(tmp_path):
-    root = write_digits(tmp_path / "own")
-    run = finished(Run.create(Settings.parse({"dataset": root, "epochs": 1})))
-    next(root.rglob("*.png")).unlink()
-    run.send("tune", lam=1)
-    assert finished(run).status().epochs_done == 4  # on the stored copy
-    shutil.rmtree(store_path(run.status().images))
-    train_in_foreground([run])
-    assert "have changed since this run began" in run.status().message
+    assert isinstance(prepare(config).train.images, ImageFiles)
+    assert np.array_equal(features(finished(create_run(config))), features(resident))

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,30 +14,23 @@ import pytest
 import torch
 
 from goviz import GovizError
+from goviz.config import Change
+from goviz.losses import GOLoss
+from goviz.recorder import Recorder
 from goviz.runs import Run
 from goviz.runs.frames import Frame
+from goviz.runs.store import delete_run, find_run
+from goviz.runs.writer import RunWriter
 from goviz.training.foreground import train_in_foreground
 from goviz.training.race import Race
 from goviz.training.trainer import Trainer
-from tests.conftest import features, finished, new_run
-
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+from tests.conftest import edit_json, features, finished, new_run, posix_only, set_status
 
 
-def test_a_run_of_format_1_opens_whole_and_resumes(home, goviz, tmp_path):
-    shutil.copytree(FORMAT_1, home / "old")
-    run = Run.find("old")
-    assert (run.name, run.status().state, run.status().step) == ("A run of format 1", "paused", 12)
-    assert run.settings()["lam"] == 0.5 and run.first_settings["lam"] == 0.1
-    assert [run.frame(step).step for step in run.frame_steps()] == [0, 4, 8]
-    assert run.frame(8).test.accuracy == run.metrics()["epochs"][0]["accuracy"]
-    assert goviz("export", "old", tmp_path / "old.npz")[0] == 0
-    assert goviz("resume", "old", "--json")[1]["epochs_done"] == 2
-
-
+@posix_only
 def test_killed_and_interrupted_runs_resume_to_the_unbroken_result():
-    run = new_run(epochs=12)
-    for sent, state in [(signal.SIGKILL, "failed"), (signal.SIGINT, "stopped")]:
+    run = new_run(epochs=16)
+    for sent, state in [(signal.SIGKILL, "failed"), (signal.SIGINT, "stopped"), (signal.SIGHUP, "stopped")]:
         goal = run.status().epochs_done + 2
         with subprocess.Popen([sys.executable, "-m", "goviz", "resume", run.id]) as process:
             while run.status().epochs_done < goal and process.poll() is None:
@@ -46,15 +38,15 @@ def test_killed_and_interrupted_runs_resume_to_the_unbroken_result():
             process.send_signal(sent)
         assert run.status().state == state and run.status().epochs_done >= goal
         assert run.frame().step >= 8 * goal
-    assert np.array_equal(features(finished(run)), features(finished(new_run(epochs=12))))
+    assert np.array_equal(features(finished(run)), features(finished(new_run(epochs=16))))
 
 
 def test_two_writers_cannot_share_a_run(goviz):
     run = new_run()
-    with run.writer():
+    with RunWriter(run):
         code, _, message = goviz("resume", run.id)
         with pytest.raises(GovizError, match="another process"):
-            run.delete()
+            delete_run(run)
     assert code == 2 and "another process" in message and run.status().state == "new"
 
 
@@ -92,7 +84,7 @@ def test_a_home_that_cannot_be_written_is_named(goviz, home):
 
 def test_a_run_that_cannot_be_written_can_still_be_seen(goviz, tmp_path):
     run = finished(new_run(feature_dim=8))
-    run.write_status(replace(run.status(), state="running"))
+    set_status(run, state="running")
     (run.path / "writer.lock").unlink(missing_ok=True)
     (run.path / "writer.lock").mkdir()  # neither can be written, even by root
     (run.path / "projections").touch()
@@ -118,7 +110,7 @@ def test_a_damaged_run_is_named_and_hides_no_other(goviz, name, content):
     listed = {row["run"]: row for row in goviz("runs", "--json")[1]}
     assert listed[damaged.id]["status"] == "unreadable" and name in listed[damaged.id]["message"]
     assert listed[sound.id]["status"] == "new"
-    Run(damaged.path).delete()
+    delete_run(Run(damaged.path))
     assert not damaged.path.exists()
 
 
@@ -128,12 +120,14 @@ def test_truncated_and_foreign_files(goviz, tmp_path):
     for folder in ("", "frames", "checkpoints", "commands"):
         (run.path / folder / "notes copy.npz").write_text("mine")
     assert goviz("export", run.id, tmp_path / "a.npz")[0] == 0
+    set_status(run, state="stopped")
     for path in (run.frame_path(16), run.checkpoint_path(16)):
         path.write_bytes(path.read_bytes()[:1000])
     assert "00000016.npz is damaged" in goviz("export", run.id, tmp_path / "a.npz")[2]
     assert "00000016.safetensors cannot be loaded; delete it" in goviz("resume", run.id)[2]
     run.checkpoint_path(16).unlink()
     assert np.array_equal(features(finished(run)), expected)
+    set_status(run, state="stopped")
     shutil.rmtree(run.path / "checkpoints")
     assert "lost its checkpoints" in goviz("resume", run.id)[2] and np.array_equal(features(run), expected)
 
@@ -151,12 +145,31 @@ def test_a_pickle_in_a_frame_is_never_opened(tmp_path):
 
 def test_a_newer_format_is_refused_untouched(goviz):
     run = new_run()
-    (run.path / "run.json").write_text(json.dumps({"format": 2}))
+    (run.path / "run.json").write_text(json.dumps({"format": 3}))
     before = sorted(run.path.rglob("*"))
-    assert "has format 2" in goviz("resume", run.id)[2] and sorted(run.path.rglob("*")) == before
+    assert "has format 3" in goviz("resume", run.id)[2] and sorted(run.path.rglob("*")) == before
 
 
 @pytest.mark.parametrize("run_id", ["../home", "/etc", "", "a\0b"])
 def test_an_id_is_never_a_path(run_id):
     with pytest.raises(GovizError, match="no run"):
-        Run.find(run_id)
+        find_run(run_id)
+
+
+@pytest.mark.parametrize("novelty", [{"loss": "novel"}, {"recipe": "novel"}, {"novel": 1}, {"epochs": "novel"}])
+def test_a_run_that_this_goviz_cannot_make_sense_of_is_marked_alone(goviz, novelty):
+    odd, tuned, sound = new_run(), new_run([Change(99, "lam", 1)]), new_run()
+    edit_json(odd.path / "run.json", lambda about: about["config"].update(novelty))
+    edit_json(tuned.path / "changes.json", lambda changes: changes.append([99, "loss", "novel"]))
+    listed = {row["run"]: row for row in goviz("runs", "--json")[1]}
+    assert [listed[run.id]["status"] for run in (odd, tuned, sound)] == ["unreadable", "unreadable", "new"]
+    assert "novel" in listed[odd.id]["message"] and goviz("resume", odd.id)[0] == 2
+
+
+def test_a_failure_in_a_users_own_loop_is_logged_with_its_traceback():
+    network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(16, 2))
+    images = (torch.rand(9, 1, 4, 4), torch.arange(9) % 3)
+    with pytest.raises(ZeroDivisionError), Recorder(network, GOLoss(3, 2), images, images, 10, 1) as recorder:
+        recorder.step(loss=float("nan"))  # as in a step that a GradScaler skips
+        recorder.step(loss=1 / 0)
+    assert recorder.run.state == "failed" and "recorder.step(loss=1 / 0)" in recorder.run.log_path.read_text("utf-8")

@@ -1,5 +1,7 @@
+import codecs
 import csv
 import io
+import shutil
 import zipfile
 from xml.etree import ElementTree
 
@@ -9,12 +11,14 @@ from matplotlib.path import Path as Outline
 from PIL import Image
 
 from goviz import GovizError
+from goviz.config import parse_config
+from goviz.datasets import open_dataset
+from goviz.datasets.cache import cache_path, forget_open_datasets
 from goviz.figures.exports import export, export_bytes
 from goviz.figures.scene import View, scene_of
 from goviz.lessons.catalog import recorded
-from goviz.runs import Run
-from goviz.settings import Settings
-from tests.conftest import HOSTILE, features, finished, new_run, write_digits
+from goviz.runs.store import create_run, rename_run
+from tests.conftest import HOSTILE, features, finished, new_run, run_on, write_digits
 
 
 @pytest.mark.parametrize("space", ["plane", "unrolled"])
@@ -54,8 +58,8 @@ def test_tables_hold_the_exact_features(tmp_path):
     vectors, metadata = export([run], tmp_path / "out.tsv")
     assert np.array_equal(np.loadtxt(vectors, np.float32, delimiter="\t"), features(run))
     assert metadata.read_text().splitlines() == [
-        "label\tprediction",
-        *(f"{row['label']}\t{row['prediction']}" for row in rows),
+        "label\tprediction\tfile\tname",
+        *(f"{row['label']}\t{row['prediction']}\t\tGO" for row in rows),
     ]
 
 
@@ -72,11 +76,11 @@ def test_a_comparison_in_every_format():
 
 def test_hostile_names_stay_text(tmp_path):
     root = write_digits(tmp_path / "own", [HOSTILE, "tab\there", "$\\frac$"])
-    run = finished(Run.create(Settings.parse({"dataset": root, "epochs": 1})))
-    run.rename("</script></title><script>alert(1)</script> $\\frac$")
+    run = finished(create_run(parse_config({"dataset": root, "epochs": 1})))
+    rename_run(run, "</script></title><script>alert(1)</script> $\\frac$")
     names = {row["label_name"] for row in csv.DictReader(io.StringIO(export_bytes([run], ".csv").decode()))}
     assert names == {f"'{HOSTILE}", "tab\there", "$\\frac$"}
-    assert {line.count("\t") for line in export([run], tmp_path / "a.tsv")[1].read_text().splitlines()} == {1}
+    assert {line.count("\t") for line in export([run], tmp_path / "a.tsv")[1].read_text().splitlines()} == {3}
     assert b"<script>alert" not in export_bytes([run], ".html")
     assert not [node for node in ElementTree.fromstring(export_bytes([run], ".svg")).iter() if "script" in node.tag]
 
@@ -86,3 +90,36 @@ def test_a_run_without_an_epoch_leaves_an_old_export_alone(tmp_path):
     with pytest.raises(GovizError, match="has not finished an epoch"):
         export([new_run()], tmp_path / "out.npz")
     assert (tmp_path / "out.npz").read_text() == "old"
+
+
+def test_exports_say_which_run_and_which_file_each_row_is(tmp_path):
+    root = write_digits(tmp_path / "own")
+    runs = [finished(run_on(root, lam=lam)) for lam in (0.01, 0.1)]
+    names = ["GO, λ = 0.01", "GO, λ = 0.1"]
+    with np.load(io.BytesIO(export_bytes(runs, ".npz"))) as stored:
+        files, labels = stored["files"].tolist(), stored["class_names"][stored["labels"]].tolist()
+        assert stored["names"].tolist() == names and stored["settings"].tolist() == ['{"lam": 0.01}', '{"lam": 0.1}']
+    images = open_dataset(runs[0].status().images, 0).test.images[..., 0]
+    assert np.array_equal([Image.open(root / file) for file in files], images)
+    assert [file.split("/")[0] for file in files] == labels
+
+    expected = [(file, name, name.split()[-1]) for name in names for file in files]
+    content = export_bytes(runs, ".csv")
+    assert content.startswith(codecs.BOM_UTF8)  # or Excel would misread the λ
+    tables = {",": [content], "\t": [path.read_bytes() for path in export(runs, tmp_path / "a.tsv")[1::2]]}
+    for delimiter, each in tables.items():
+        readers = [csv.DictReader(table.decode("utf-8-sig").splitlines(), delimiter=delimiter) for table in each]
+        assert [(row["file"], row["name"], row["lam"]) for reader in readers for row in reader] == expected
+
+
+def test_no_export_holds_a_local_path_or_needs_the_cached_images(tmp_path):
+    root, runs = write_digits(tmp_path / "own"), []
+    for place in ("secret-a", "secret-b"):
+        (tmp_path / place).mkdir()
+        runs.append(finished(run_on(shutil.make_archive(tmp_path / place / "pets", "zip", root))))
+    forget_open_datasets()
+    shutil.rmtree(cache_path(runs[0].status().images))
+    for ending in (".html", ".svg", ".csv"):
+        assert b"secret-" not in export_bytes(runs, ending)
+    with np.load(io.BytesIO(export_bytes(runs, ".npz"))) as stored:
+        assert "secret-" not in str(dict(stored))

@@ -10,6 +10,7 @@ from goviz.geometry.diagnosis import diagnose
 from goviz.geometry.measures import confusion, measure
 from goviz.geometry.projections import project
 from goviz.runs.frames import Frame, Points
+from goviz.runs.store import rename_run
 from tests.conftest import finished, new_run, write_digits
 
 NAMES = list("abcd")
@@ -17,7 +18,7 @@ LABELS = np.arange(400) % 4
 
 
 def points(features, predictions=LABELS):
-    return Points(np.arange(400), features.astype(np.float32), LABELS, predictions, np.zeros((1, 400, 2)))
+    return Points(np.arange(400), features.astype(np.float32), predictions, LABELS, np.zeros((1, 400, 2)))
 
 
 def clusters(scale=1):
@@ -75,7 +76,11 @@ def test_a_winner_needs_welchs_test(seed, gap):
 def test_seeds_are_grouped_and_a_repeated_seed_is_no_evidence():
     runs = [finished(new_run(seed=seed, lam=lam, epochs=1)) for seed, lam in [(0, 0.1), (1, 0.1), (0, 0), (0, 0)]]
     groups = group_by_seed(runs)
-    assert [(group.name, len(group.runs)) for group in groups] == [("GO", 2), ("GO, λ = 0", 1), ("GO, λ = 0", 1)]
+    assert [(group.name, len(group.runs)) for group in groups] == [
+        ("GO, λ = 0.1", 2),
+        ("GO, λ = 0", 1),
+        ("GO, λ = 0", 1),
+    ]
     assert ["±" in row[3] for row in measure_table(groups).rows] == [True, False, False]
 
 
@@ -84,7 +89,8 @@ def test_a_projection_stands_still_when_the_features_only_turn():
     cloud = random.normal(size=(400, 6)) * [5, 3, 1, 1, 1, 1]
     turned = -cloud @ np.linalg.qr(random.normal(size=(6, 6)))[0]
     first, second = (
-        project(run, Frame(step, [], points(x), points(x), {}), "pca") for step, x in [(8, cloud), (16, turned)]
+        project(run, Frame(step, [], {"test": points(x), "train": points(x)}, {}), "pca")
+        for step, x in [(8, cloud), (16, turned)]
     )
     assert np.allclose(first, second, atol=1e-2) and first.std() > 3
 
@@ -95,3 +101,9 @@ def test_a_folder_whose_images_have_changed_is_not_the_same_data_set(tmp_path):
     write_digits(tmp_path / "own", ["three"])
     after, waiting = finished(new_run(**given)), new_run(**given)
     assert on_same_images([before, after, again, waiting, new_run()]) == [before, again, waiting]
+
+
+def test_a_row_keeps_its_name_when_one_seed_is_renamed():
+    runs = [finished(new_run(seed=seed, epochs=1)) for seed in (0, 1)]
+    rename_run(runs[0], "mine")
+    assert [group.name for group in group_by_seed(runs) + group_by_seed(runs[:1])] == ["GO", "mine"]

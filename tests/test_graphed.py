@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from goviz.config import Change, parse_config
 from goviz.datasets import open_dataset
-from goviz.settings import Change, Settings
 from goviz.training.graphed import GraphedTrainer
 from goviz.training.trainer import Trainer
 from tests.conftest import QUICK, needs_cuda
@@ -28,12 +28,16 @@ class Rehearsed(GraphedTrainer):
 
 def tuned_run(kind, **given):
     """Eight steps, with the learning rate changing at each, and every fractional knob at the seventh."""
-    trainer = kind(Settings.parse(QUICK | {"batch_size": 16, "bf16": 0} | given), open_dataset("mnist", 200))
+    trainer = kind(parse_config(QUICK | {"batch_size": 16, "bf16": 0} | given), open_dataset("mnist", 200))
     for step in range(8):
         if step == 6:
-            knobs = trainer.settings.card.knobs.items()
+            hyperparameters = trainer.config.card.hyperparameters.items()
             trainer.retune(
-                trainer.settings.after(Change(6, name, knob.stops[-2]) for name, knob in knobs if not knob.whole)
+                trainer.config.after(
+                    Change(6, name, hyperparameter.stops[-2])
+                    for name, hyperparameter in hyperparameters
+                    if not hyperparameter.whole
+                )
             )
         terms = trainer.train_step(0.002 * (1 + step % 3))
     return trainer, torch.stack([term for name, term in terms.items() if name != "accuracy"]).cpu()

@@ -5,13 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goviz import GovizError
+from goviz.config import parse_config
 from goviz.datasets import open_dataset
 from goviz.lessons import claims, sandbox
 from goviz.lessons.catalog import ANIMATED, STILL, recorded
 from goviz.losses import GOLoss
 from goviz.paths import RECORDED
-from goviz.runs import Run, lineage
-from goviz.settings import Settings
+from goviz.runs import lineage
+from goviz.runs.commands import send
+from goviz.runs.files import disk_bytes
+from goviz.runs.permissions import Action
+from goviz.runs.store import delete_run, list_runs, rename_run
 from goviz.training.checkpoints import open_trainer
 from goviz.training.race import Race
 from goviz.training.trainer import Trainer
@@ -22,11 +26,11 @@ coordinates = (
 
 
 def test_the_recorded_runs_are_the_catalogues_and_stay_small():
-    assert {recorded(**given) for given in ANIMATED + STILL} == set(Run.all_in(RECORDED))
-    assert sum(run.disk_bytes() for run in Run.all_in(RECORDED)) <= 25_000_000
+    assert {recorded(**given) for given in ANIMATED + STILL} == set(list_runs(RECORDED))
+    assert sum(disk_bytes(run.path) for run in list_runs(RECORDED)) <= 25_000_000
     for wanted in ANIMATED + STILL:
         run = recorded(**wanted)
-        assert run.first_settings == Settings.parse(wanted) and run.has_ended() and not run.changes()
+        assert run.first_config == parse_config(wanted) and run.state.ended and not run.changes()
         assert run.status().environment["hardware"] and run.status().environment["versions"]["torch"]
 
 
@@ -41,11 +45,11 @@ def test_recorded_accuracy_comes_from_the_stored_weights(wanted):
 
 def test_a_recorded_run_is_read_only_and_can_be_continued():
     run = recorded("go")
-    for forbidden in (run.delete, lambda: run.rename("mine"), lambda: run.send("resume")):
+    for forbidden in (lambda: delete_run(run), lambda: rename_run(run, "mine"), lambda: send(run, Action.RESUME)):
         with pytest.raises(GovizError, match="read-only"):
             forbidden()
     child, race = lineage.fork(run, run.status().epochs_done, {"lam": 0}), Race()
-    child.send("resume")
+    send(child, Action.RESUME)
     race.enter(child)
     race.advance()
     race.stopping.set()

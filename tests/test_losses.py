@@ -1,22 +1,27 @@
 import math
+import re
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from pytorch_metric_learning import distances
+from pytorch_metric_learning import losses as metric_losses
 
-from goviz.losses import GOLoss, build_loss, cap_gradient, describe
-from goviz.settings import Settings
-from goviz.settings.cards import cards
+from goviz.config import parse_config
+from goviz.config.cards import Card, cards
+from goviz.losses import GOLoss, cap_gradient
+from goviz.losses._building import build_loss
+from goviz.paths import APP
 
-KNOBS = [(loss, name) for loss, card in cards().items() for name in card.knobs]
+HYPERPARAMETERS_BY_LOSS = [(loss, name) for loss, card in cards().items() for name in card.hyperparameters]
 
 
 def make(name, dimensions=2, **values):
     """In float64, with every parameter and buffer moved off its start, and some features for it."""
     torch.manual_seed(0)
-    loss = build_loss(Settings.parse({"loss": name, "feature_dim": dimensions, **values}), 5).double().eval()
+    loss = build_loss(parse_config({"loss": name, "feature_dim": dimensions, **values}), 5).double().eval()
     for key, tensor in loss.state_dict().items():
         tensor += 700 if key == "steps" else 0.3 * torch.randn_like(tensor)
     return loss, 2 * torch.randn(24, dimensions).double(), torch.arange(24) % 5
@@ -73,6 +78,11 @@ def naive(name, p, v, x, y):
             logits = [row @ x for row in w]
             logits[y] = norm(w[y]) * norm(x) * (beta * math.cos(theta) + psi) / (1 + beta)
             return surprise(logits, y)
+        case "arcface":
+            logits, m = [cosine(x, row) for row in p["inner.W"].T], math.radians(v["margin"])
+            theta = math.acos(logits[y])
+            logits[y] = math.cos(theta + m) if theta + m <= math.pi else logits[y] - m * math.sin(m)
+            return surprise([v["scale"] * z for z in logits], y)
         case "cosface":
             return surprise(
                 [v["scale"] * (cosine(x, row) - v["margin"] * (k == y)) for k, row in enumerate(p["inner.W"].T)], y
@@ -80,7 +90,9 @@ def naive(name, p, v, x, y):
 
 
 @pytest.mark.parametrize("dimensions", [2, 7])
-@pytest.mark.parametrize("name", ["go", "softmax", "center", "ring", "lgm", "gcpl", "sl", "gce", "lsoftmax", "cosface"])
+@pytest.mark.parametrize(
+    "name", ["go", "softmax", "center", "ring", "lgm", "gcpl", "sl", "gce", "lsoftmax", "arcface", "cosface"]
+)
 def test_matches_a_naive_formula(name, dimensions):
     loss, features, labels = make(name, dimensions)
     parameters = {key: tensor.numpy() for key, tensor in loss.state_dict().items()}
@@ -91,12 +103,41 @@ def test_matches_a_naive_formula(name, dimensions):
     assert loss(features, labels).item() == pytest.approx(np.mean(each), rel=1e-9)
 
 
-def test_there_are_thirteen_and_each_card_is_what_its_class_says():
-    assert len(cards()) == 13
+@given(st.integers(1, 14), st.integers(1, 5), st.integers(0, 999))
+def test_pair_losses_average_over_what_breaks_their_rule_as_their_cards_say(count, classes, seed):
+    random = np.random.default_rng(seed)
+    x, y = random.normal(size=(count, 3)), random.integers(classes, size=count)
+    d = np.linalg.norm(x[:, None] - x, axis=2)
+    same = [(a, b) for a in range(count) for b in range(count) if a != b and y[a] == y[b]]
+    other = [(a, b) for a in range(count) for b in range(count) if y[a] != y[b]]
+
+    def mean_above_zero(values):
+        return np.mean([value for value in values if value > 0] or [0])
+
+    expected = {
+        "triplet": mean_above_zero(d[a, p] - d[a, n] + 1 for a, p in same for b, n in other if a == b),
+        "contrastive": mean_above_zero(d[pair] for pair in same) + mean_above_zero(2 - d[pair] for pair in other),
+    }
+    for name, pairs in expected.items():
+        value = make(name, 3)[0](torch.tensor(x), torch.tensor(y)).item()
+        assert value == pytest.approx(pairs + 0.1 * (x.mean(0) ** 2).sum()) and "{mean}_{v>0}" in cards()[name].formula
+
+
+def test_triplet_is_the_librarys_in_quadratic_memory():
+    loss, features, labels = make("triplet")
+    library = metric_losses.TripletMarginLoss(1, distance=distances.LpDistance(normalize_embeddings=False))
+    assert torch.allclose(gradient(loss.pair_term, features, labels), gradient(library, features, labels))
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+        gradient(loss.float(), torch.randn(1024, 2), torch.arange(1024) % 5)
+    assert 0 < sum(max(event.self_cpu_memory_usage, 0) for event in profile.events()) < 300e6
+
+
+def test_each_card_is_the_same_with_torch_as_without():
+    assert {path.stem for path in (APP / "goviz" / "losses").glob("[a-z]*.py")} == set(cards())
     for name, card in cards().items():
-        assert describe(type(make(name)[0])) == card
-        assert card.explanation.count(". ") == 1 and card.citation
-        assert "<" not in card.formula_with(card.defaults)
+        assert Card.of(type(make(name)[0])) == card
+        assert card.explanation and card.citation
+        assert not re.search(r"<\w+>", card.formula_with(card.defaults))
 
 
 def test_go_has_its_public_shape():
@@ -138,8 +179,11 @@ def test_gos_two_gradients_are_orthogonal(dimensions, alpha, lam, scale):
 @pytest.mark.parametrize("name", cards())
 def test_finite_at_zero_norm_cosine_one_and_every_sliders_ends(name):
     card = cards()[name]
-    for values in [{}, *({key: knob.stops[end]} for key, knob in card.knobs.items() for end in (0, -1))]:
-        loss = build_loss(Settings.parse({"loss": name, **values}), 10)
+    for values in [
+        {},
+        *({key: hyperparameter.stops[end]} for key, hyperparameter in card.hyperparameters.items() for end in (0, -1)),
+    ]:
+        loss = build_loss(parse_config({"loss": name, **values}), 10)
         marks = loss.marks()
         own = marks.get("directions", marks.get("centers")).detach()
         features = torch.cat([0 * own, own, -own, own, 1e-20 * own, 1e4 * own]).requires_grad_()
@@ -148,12 +192,12 @@ def test_finite_at_zero_norm_cosine_one_and_every_sliders_ends(name):
         assert value.isfinite() and all(each.grad.isfinite().all() for each in [features, *loss.parameters()]), values
 
 
-@pytest.mark.parametrize(("name", "knob"), KNOBS)
-def test_every_setting_changes_the_gradient_and_never_the_prediction(name, knob):
+@pytest.mark.parametrize(("name", "hyperparameter"), HYPERPARAMETERS_BY_LOSS)
+def test_every_setting_changes_the_gradient_and_never_the_prediction(name, hyperparameter):
     loss, features, labels = make(name)
     before, predicted = gradient(loss, features, labels), loss.predict(features)
-    stops = cards()[name].knobs[knob].stops
-    setattr(loss, knob, stops[0] if getattr(loss, knob) == stops[-1] else stops[-1])
+    stops = cards()[name].hyperparameters[hyperparameter].stops
+    setattr(loss, hyperparameter, stops[0] if getattr(loss, hyperparameter) == stops[-1] else stops[-1])
     assert not torch.allclose(gradient(loss, features, labels), before)
     assert torch.equal(loss.predict(features), predicted)
 

@@ -16,10 +16,11 @@ import pytest
 from starlette.datastructures import QueryParams
 
 from goviz.paths import APP
-from goviz.runs import Status
+from goviz.runs.permissions import Action
+from goviz.runs.store import delete_run
 from goviz.ui.pool import Pool
 from goviz.ui.routes import news
-from tests.conftest import QUICK_FLAGS, finished, new_run
+from tests.conftest import QUICK_FLAGS, finished, new_run, set_status
 from tests.driving import is_gone, serving, wait_until, workers
 
 
@@ -85,11 +86,11 @@ def test_news_waits_until_a_run_changes(monkeypatch):
         waiting = asyncio.create_task(answer(first := await answer("")))
         await asyncio.sleep(0.05)
         assert not waiting.done()
-        run.write_status(Status("running"))
+        set_status(run, step=1)
         assert (second := await waiting) != first
         monkeypatch.setattr("goviz.ui.routes.LONGEST_WAIT_SECONDS", 0.05)
         assert await answer(second) == second
-        run.delete()
+        delete_run(run)
         assert await answer(second) == ""
 
     with ThreadPoolExecutor() as thread:  # Playwright may hold this thread's event loop
@@ -98,7 +99,7 @@ def test_news_waits_until_a_run_changes(monkeypatch):
 
 def test_closing_the_pool_checkpoints_and_ends_its_workers():
     pool, run = Pool(), new_run(epochs=1000, train_size=3200)
-    pool.command([run], "resume")
+    pool.command([run], Action.RESUME)
     wait_until(lambda: run.status().step > 0)
     pool.close()
     assert run.status().state == "stopped" and run.checkpoint_steps()[-1] == run.status().step > 0

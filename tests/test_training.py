@@ -8,20 +8,24 @@ from safetensors.torch import load_file
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from goviz import GovizError
+from goviz.config import Change, parse_config
+from goviz.config.cards import cards
+from goviz.config.defaults import NETWORKS
 from goviz.datasets import open_dataset
 from goviz.losses import GOLoss
 from goviz.networks import Network
-from goviz.runs import Run, lineage
-from goviz.settings import NETWORKS, Change, Settings
-from goviz.settings.cards import cards
+from goviz.runs import lineage
+from goviz.runs.commands import send
+from goviz.runs.permissions import Action
+from goviz.runs.store import find_run
 from goviz.training import trainer as trainer_module
 from goviz.training.race import SECONDS_BETWEEN_COMMANDS, Race
 from goviz.training.trainer import Trainer
-from tests.conftest import QUICK, features, finished, new_run
+from tests.conftest import QUICK, contents, features, finished, new_run
 
 
 def trainer_for(**given):
-    return Trainer(Settings.parse(QUICK | given), open_dataset("mnist", 200))
+    return Trainer(parse_config(QUICK | given), open_dataset("mnist", 200))
 
 
 def advance(run, until, then=None, **values):
@@ -30,15 +34,11 @@ def advance(run, until, then=None, **values):
     race.enter(run)
     while race.sessions[run].step < until:
         race.advance()
-    run.send(then, **values)
+    send(run, Action(then), **values)
     time.sleep(SECONDS_BETWEEN_COMMANDS)  # so that it is read before the next step
     while race.sessions:
         race.advance()
     return run
-
-
-def contents(run):
-    return {path: path.read_bytes() for path in run.path.rglob("*") if path.is_file()}
 
 
 def test_go_learns_digits():
@@ -158,10 +158,9 @@ def test_tuning_is_stored_with_its_step_and_replays_exactly():
     assert np.array_equal(features(finished(lineage.replay(tuned))), features(tuned))
 
 
-def test_a_slider_on_a_finished_run_trains_on_and_so_do_its_replay_and_forks():
-    run = finished(new_run())
-    before = features(run)
-    run.send("tune", lam=1)
+def test_tuning_at_the_end_trains_on_and_so_do_its_replay_and_forks():
+    before = features(parent := finished(new_run()))
+    run = lineage.fork(parent, None, {"lam": 1})
     assert finished(run).status().epochs_done == 5
     assert np.abs(features(run) - before).mean() > 0.1 * np.abs(before).mean()
     for again in (lineage.replay(run), lineage.fork(run, 1, {})):
@@ -196,7 +195,7 @@ def test_a_changed_fork_shares_the_past_and_replays(recipe, wanted):
     child = finished(lineage.fork(parent, 1, wanted))
     assert np.array_equal(child.frame(8).test.features, parent.frame(8).test.features)
     assert not np.array_equal(features(child), features(parent))
-    assert child.settings().loss == wanted.get("loss", "go")
+    assert child.config().loss == wanted.get("loss", "go")
     assert np.array_equal(features(finished(lineage.replay(child))), features(child))
 
 
@@ -207,10 +206,11 @@ def test_any_history_of_forks_pauses_and_tuning_replays_exactly(seed):
     for _ in range(3):
         wanted = chance.choice([{}, {"loss": chance.choice(losses)}])
         run = lineage.fork(run, chance.choice(lineage.forkable_epochs(run)), wanted)
-        run.send("resume")
+        send(run, Action.RESUME)
         advance(run, run.status().step + chance.randrange(3), "pause")
-        name, knob = chance.choice(list(run.settings().live_knobs.items()))
-        run.send("tune", **{name: chance.choice(knob.stops[:4])})
+        name, hyperparameter = chance.choice(list(run.config().tunable.items()))
+        if run.state != "finished":
+            send(run, Action.TUNE, **{name: chance.choice(hyperparameter.stops[:4])})
         finished(run)
     again = finished(lineage.replay(run))
     assert again.metrics()["epochs"] == run.metrics()["epochs"] and np.array_equal(features(again), features(run))
@@ -229,7 +229,7 @@ def test_a_run_that_goes_non_finite_returns_to_its_last_good_state(monkeypatch):
 
     monkeypatch.setattr(Trainer, "train_step", poisoned)
     run = advance(new_run(), 10, "tune", lr=1)
-    status = Run.find(run.id).status()
+    status = find_run(run.id).status()
     assert (status.state, status.step, status.epochs_done) == ("diverged", 8, 1)
     assert "last good state, step 8" in status.message and "lr = 1" in status.message
     monkeypatch.setattr(Trainer, "train_step", real)
@@ -238,9 +238,11 @@ def test_a_run_that_goes_non_finite_returns_to_its_last_good_state(monkeypatch):
 
 @pytest.mark.parametrize("loss", cards())
 def test_sliders_thrown_between_their_ends_never_give_a_silent_nan(loss):
-    knobs, random = Settings.parse({"loss": loss}).live_knobs, np.random.default_rng(0)
+    hyperparameters, random = parse_config({"loss": loss}).tunable, np.random.default_rng(0)
     changes = [
-        Change(step, name, knob.stops[-random.integers(2)]) for step in range(16) for name, knob in knobs.items()
+        Change(step, name, hyperparameter.stops[-random.integers(2)])
+        for step in range(16)
+        for name, hyperparameter in hyperparameters.items()
     ]
     run = advance(new_run(changes, loss=loss), 0, "resume")
     assert run.status().state in ("finished", "diverged"), run.status().message
@@ -258,5 +260,5 @@ def test_tuning_leaves_a_paused_run_paused_and_redraws_its_forces():
     [("fast", 89, 100), ("fast", 92, 100), ("fast", 99, 102), ("paper", 99, 100), ("paper", 100, 103)],
 )
 def test_late_tuning_never_shortens_a_run(recipe, step, epochs):
-    first = Settings.parse({"recipe": recipe, "epochs": 100})
-    assert first.after(lineage.with_tuning(first, [], step, 1, {"lam": 1}))["epochs"] == epochs
+    first = parse_config({"recipe": recipe, "epochs": 100})
+    assert first.after(lineage.with_tuning(first, [], step, 1, {"lam": 1})).epochs == epochs

@@ -8,18 +8,23 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 from goviz import GovizError
-from goviz.datasets import new_folder
-from goviz.datasets.folders import is_clutter, is_image
+from goviz.datasets.decoding import ENDINGS
+from goviz.datasets.tree import TABLE_ENDINGS, WRONG_CODE_PAGE, ending, is_clutter
 from goviz.paths import home
+from goviz.runs.files import new_folder
 
 MOST_ENTRIES = 200_000
 MOST_BYTES = 4_000_000_000  # unpacked
 
 
 def unpack(file: Path | IO[bytes], name: str) -> Path:
-    """The folder under GOVIZ_HOME/uploads that holds the archive's images. Nothing else in it is unpacked."""
+    """The folder under GOVIZ_HOME/uploads that holds the archive's images and tables.
+
+    Any other file is there too, but empty, so that it can be counted as left out.
+    """
     try:
-        with _opened(file) as archive:
+        # macOS writes UTF-8 names without the flag that says so.
+        with ZipFile(file, metadata_encoding="utf-8") as archive:
             entries = archive.infolist()
             if len(entries) > MOST_ENTRIES:
                 raise GovizError(f"{name} has {len(entries):,} entries; the limit is {MOST_ENTRIES:,}. Use a folder.")
@@ -33,9 +38,7 @@ def unpack(file: Path | IO[bytes], name: str) -> Path:
                 if path.anchor or any(part == ".." or PureWindowsPath(part).anchor for part in path.parts):
                     raise GovizError(f"{name} was refused: its entry {path.as_posix()} points outside the archive.")
             digest = hashlib.sha256(repr([(entry.filename, entry.CRC, entry.file_size) for entry in entries]).encode())
-            destination = (
-                home() / "uploads" / f"{PureWindowsPath(name).stem[:40].lstrip('.')}-{digest.hexdigest()[:10]}"
-            )
+            destination = uploads_folder() / f"{PureWindowsPath(name).stem[:40].lstrip('.')}-{digest.hexdigest()[:12]}"
             if not destination.exists():
                 with new_folder(destination) as folder:
                     for entry, path in zip(entries, paths, strict=True):
@@ -43,16 +46,22 @@ def unpack(file: Path | IO[bytes], name: str) -> Path:
                             continue
                         target, is_folder = folder.joinpath(*path.parts), entry.filename.endswith(("/", "\\"))
                         (target if is_folder else target.parent).mkdir(parents=True, exist_ok=True)
-                        if not is_folder and is_image(path.name):
-                            with archive.open(entry) as source, target.open("xb") as copy:
-                                shutil.copyfileobj(source, copy)
+                        if is_folder:
+                            continue
+                        if ending(path.name) not in (*ENDINGS, *TABLE_ENDINGS):
+                            target.touch()
+                            continue
+                        with archive.open(entry) as source, target.open("xb") as copy:
+                            shutil.copyfileobj(source, copy)
             return destination
+    except UnicodeDecodeError as error:
+        raise GovizError(
+            f"The names in {name} are not in UTF-8, {WRONG_CODE_PAGE}, and a zip does not record which code page they "
+            "are in. Unpack it on the computer that made it, and give the folder, or zip that again with UTF-8 names."
+        ) from error
     except (BadZipFile, zlib.error, EOFError, RuntimeError, FileExistsError) as error:  # RuntimeError: encrypted
         raise GovizError(f"{name} must be a folder or a readable zip file: {error}") from error
 
 
-def _opened(file: Path | IO[bytes]) -> ZipFile:
-    try:
-        return ZipFile(file, metadata_encoding="utf-8")  # macOS writes UTF-8 names without the flag that says so
-    except UnicodeDecodeError:
-        return ZipFile(file)
+def uploads_folder() -> Path:
+    return home() / "uploads"

@@ -1,32 +1,102 @@
 """Image files as square RGB bytes."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from goviz import GovizError
 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
-# HEIC is listed so that it is named as unreadable, rather than passed over in silence.
-ENDINGS = frozenset(f".{ending}" for ending in "jpg jpeg jpe jfif png bmp gif tif tiff webp ppm pgm avif heic".split())  # noqa: SIM905
-UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+ENDINGS = frozenset(
+    f".{ending}"
+    for ending in "jpg jpeg jpe jfif png bmp gif tif tiff webp ppm pgm pbm avif heic heif hif".split()  # noqa: SIM905
+)
+MOST_PIXELS = 256_000_000  # phones take 200 million, which Pillow would refuse
+OUTLYING_SHARE = 0.001  # of an image's pixels at either end, so that one hot pixel cannot darken a data set
 
 
-def decode(path: str, size: int) -> np.ndarray:
-    """(size, size, 3): upright, on white where it is transparent, scaled to cover the square and cut to its middle."""
+class Levels(NamedTuple):
+    """The values that become black and white, in a grey image of more than 8 bits."""
+
+    black: float
+    white: float
+
+
+SIXTEEN_BITS = Levels(0, 65535)
+
+
+class UnreadableImage(GovizError):
+    pass
+
+
+@contextmanager
+def opened(path: str) -> Iterator[Image.Image]:
+    """With only its header read."""
+    Image.MAX_IMAGE_PIXELS = MOST_PIXELS  # Pillow has the one limit for the whole process
     try:
-        with Image.open(path, formats=FORMATS) as opened:
-            opened.draft(None, (2 * size, 2 * size))  # lets a large JPEG decode at a fraction of its size
-            image = ImageOps.exif_transpose(opened)
-        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip rather than scale
-            image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
-        if image.has_transparency_data:
+        with _open(path) as image:
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError as error:
+        raise GovizError(f"{path} has more than {MOST_PIXELS // 10**6} megapixels, which is the limit.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise UnreadableImage(f"{path} cannot be read as an image ({type(error).__name__}).") from error
+
+
+def _open(path: str) -> Image.Image:
+    try:
+        return Image.open(path, formats=FORMATS)
+    except UnidentifiedImageError:
+        from pillow_heif import HeifImageFile  # libheif is large, and only an iPhone's photos need it
+
+        return HeifImageFile(path)
+
+
+def is_deep(image: Image.Image) -> bool:
+    """Grey, in 16 or 32 bits or floating point. Pillow's `convert` would clip those rather than scale them."""
+    return image.mode[0] in "IF"
+
+
+def read_square(path: str, size: int) -> np.ndarray:
+    """Upright, on white where it is transparent, scaled to cover the square and cut to its middle.
+
+    (size, size, 1 or 3) bytes or, for a deep image, (size, size, 1) float32 in the file's own units.
+    """
+    with opened(path) as image:
+        image.draft(None, (2 * size, 2 * size))  # lets a large JPEG decode at a fraction of its size
+        ImageOps.exif_transpose(image, in_place=True)
+        if is_deep(image):
+            image = Image.fromarray(np.asarray(image, np.float32))
+        elif image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        return np.asarray(ImageOps.fit(image.convert("RGB"), (size, size)))
-    except UNREADABLE as error:
-        raise GovizError(f"{path} cannot be read as an image ({type(error).__name__}).") from error
+        if image.mode not in ("L", "F", "RGB"):
+            image = image.convert("RGB")
+        if image.size != (size, size):
+            image = ImageOps.fit(image, (size, size))
+        return np.asarray(image).reshape(size, size, -1)
+
+
+def levels_of(square: np.ndarray) -> Levels | None:
+    finite = square[np.isfinite(square)]
+    return Levels(*map(float, np.quantile(finite, [OUTLYING_SHARE, 1 - OUTLYING_SHARE]))) if finite.size else None
+
+
+def shared_levels(each: Iterable[Levels | None]) -> Levels:
+    """One scale for a whole data set, so that a darker image stays darker."""
+    known = [levels for levels in each if levels] or [SIXTEEN_BITS]
+    return Levels(min(levels.black for levels in known), max(levels.white for levels in known))
+
+
+def as_bytes(square: np.ndarray, levels: Levels) -> np.ndarray:
+    if square.dtype == np.uint8:
+        return square
+    shares = (square.astype(np.float64) - levels.black) / (levels.white - levels.black or 1)
+    return np.rint(255 * np.nan_to_num(shares).clip(0, 1)).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +105,7 @@ class ImageFiles:
 
     paths: list[str]
     size: int
+    levels: Levels = SIXTEEN_BITS
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -42,5 +113,8 @@ class ImageFiles:
 
     def __getitem__(self, ids: slice | np.ndarray) -> Any:
         if isinstance(ids, slice):
-            return ImageFiles(self.paths[ids], self.size)
-        return np.stack([decode(self.paths[each], self.size) for each in ids])
+            return replace(self, paths=self.paths[ids])
+        images = np.empty((len(ids), *self.shape[1:]), np.uint8)
+        for row, each in enumerate(ids):
+            images[row] = as_bytes(read_square(self.paths[each], self.size), self.levels)
+        return images

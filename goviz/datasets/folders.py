@@ -1,132 +1,136 @@
-"""The user's own images: one folder a class, with or without train/ and test/."""
+"""From a user's folder to a cached data set, whose identity is its images' content and labels."""
 
 import hashlib
-import os
-import unicodedata
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
-from tqdm import tqdm
 
 from goviz import GovizError
-from goviz.datasets import Split, is_stored, store
-from goviz.datasets.decoding import ENDINGS, FORMATS, UNREADABLE, ImageFiles, decode
+from goviz.datasets.archives import unpack
+from goviz.datasets.cache import Listing, is_cached, store, store_listing, stored_array
+from goviz.datasets.dataset import Split
+from goviz.datasets.decoding import ImageFiles, Levels
+from goviz.datasets.digests import digests_of
+from goviz.datasets.layout import Layout
+from goviz.datasets.loading import check_all, load_all, usual_size
+from goviz.datasets.splitting import first_copies, set_aside
+from goviz.datasets.survey import survey
+from goviz.datasets.tree import counted, some
 
-FEWEST_CLASSES, MOST_CLASSES = 2, 1000
-TEST_SHARE = 0.2
-TEST_FOLDERS = ("test", "val", "valid", "validation")
-SMALLEST_SIZE, LARGEST_OWN_SIZE = 16, 64  # when `image_size` is left to the images
 RESIDENT_BYTES = 1_000_000_000  # decoded; a larger data set is streamed from its files
-
-Listing = dict[str, list[str]]  # each class's files
-
-
-def is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
+SMALLEST_SIZE = 8
+CLASSES_NAMED = 12
 
 
-def is_image(name: str) -> bool:
-    return not is_clutter(name) and name[name.rfind(".") :].lower() in ENDINGS
+class Entry(NamedTuple):
+    """An image. Sorted, these are in an order that owes nothing to the files' names."""
+
+    digest: str
+    label: int
+    for_testing: bool  # by the user's own split
+    file: str
 
 
-def prepare_folder(root: Path, size: int) -> str:
-    """Returns the stored data set's key, which changes whenever a file does."""
-    train, test = list_classes(root)
-    names = sorted(train, key=lambda name: (int(name), name) if name.isdecimal() else (float("inf"), name))
-    train_paths, train_labels = _flat(train, names)
-    test_paths, test_labels = _flat(test, names)
-    size = max(size or _usual_size(train_paths), 8)
-    digest = hashlib.sha256(str(size).encode())
-    for path in train_paths + test_paths:
-        digest.update(os.fsencode(f"{path} {(status := Path(path).stat()).st_size} {status.st_mtime_ns}\n"))
-    if is_stored(key := f"folder-{digest.hexdigest()[:16]}"):
-        return key
+def prepare_folder(path: Path, size: int) -> str:
+    """Of a folder or a zip. Returns the cached data set's key. A `size` of 0 leaves it to the images."""
+    if not path.exists():
+        raise GovizError(f"There is no folder {path}.")
+    root = unpack(path, path.name) if path.is_file() else path
+    layout, class_names = survey(root)
+    entries = _entries(root, layout, class_names)
+    paths = [f"{root}/{entry.file}" for entry in entries]
+    size = max(size or usual_size(paths), SMALLEST_SIZE)
+    identity = json.dumps([size, class_names, [entry[:3] for entry in entries]])
+    key = f"images-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
 
-    order = np.random.default_rng(0).permutation(len(train_paths))  # so that `holdout` takes from every class
-    paths = [train_paths[each] for each in order] + test_paths
-    images = ImageFiles(paths, size) if len(paths) * size**2 * 3 > RESIDENT_BYTES else _decoded(paths, size)
-    store(key, names, Split(images[: len(order)], train_labels[order]), Split(images[len(order) :], test_labels))
+    labels = np.array([entry.label for entry in entries])
+    if is_cached(key):
+        originals = stored_array(key, "originals")
+        rows = _rows_by_split(root, entries, labels, originals)
+    else:
+        images, levels, originals = _read(paths, size, entries)
+        rows = _rows_by_split(root, entries, labels, originals)
+        # A streamed split's paths are in its listing, so both splits can share the one stand-in here.
+        train, test = (
+            Split(images if isinstance(images, ImageFiles) else images[rows[name]], labels[rows[name]])
+            for name in ("train", "test")
+        )
+        store(key, class_names, train, test, levels, originals=originals)
+
+    files = {name: [entries[row].file for row in chosen.tolist()] for name, chosen in rows.items()}
+    findings = [
+        *_counts(layout, class_names, labels, rows),
+        *_copies(entries, labels, originals, rows),
+        *layout.notes,
+    ]
+    store_listing(key, Listing(str(root), files, findings))
     return key
 
 
-def list_classes(root: Path) -> tuple[Listing, Listing]:
-    """The training files and the test files."""
-    while len(inside := _folders(root)) == 1 and _folders(inside[0]):  # a wrapping folder, as zipping makes
-        root = inside[0]
-    parts = {folder.name.lower(): folder for folder in inside if _folders(folder)}
-    tests = [parts[name] for name in TEST_FOLDERS if name in parts]
-    train = _listing(parts.get("train", root))
-    if not FEWEST_CLASSES <= len(train) <= MOST_CLASSES:
-        raise GovizError(f"{root} must hold {FEWEST_CLASSES} to {MOST_CLASSES:,} class folders, not {len(train):,}.")
-    if "train" in parts and tests:
-        test = _listing(tests[0])
-        if strangers := sorted(test.keys() - train.keys()):
-            raise GovizError(f"These classes are in {tests[0]} but not in the training folder: {_some(strangers)}.")
-        return train, test
-    test = {}
-    for name, paths in train.items():
-        count = max(round(TEST_SHARE * len(paths)), len(paths) > 1)
-        chosen = set(np.random.default_rng(0).permutation(len(paths))[:count])
-        test[name] = [path for place, path in enumerate(paths) if place in chosen]
-        train[name] = [path for place, path in enumerate(paths) if place not in chosen]
-    if not any(test.values()):
-        raise GovizError(f"Every class in {root} has a single image, which leaves none to test on.")
-    return train, test
+def _entries(root: Path, layout: Layout, class_names: list[str]) -> list[Entry]:
+    numbers = {name: number for number, name in enumerate(class_names)}
+    labels = layout.train | layout.test
+    digests = digests_of(root, list(labels))
+    return sorted(
+        Entry(digest, numbers[label], file in layout.test, file)
+        for digest, (file, label) in zip(digests, labels.items(), strict=True)
+    )
 
 
-def _folders(parent: Path) -> list[Path]:
-    with os.scandir(parent) as entries:
-        return sorted(Path(entry) for entry in entries if entry.is_dir() and not is_clutter(entry.name))
+def _read(paths: list[str], size: int, entries: list[Entry]) -> tuple[np.ndarray | ImageFiles, Levels, np.ndarray]:
+    """The images, their levels, and each one's first copy: by its pixels if they are at hand, or else by its file."""
+    if len(paths) * size**2 * 3 > RESIDENT_BYTES:
+        return ImageFiles(paths, size), check_all(paths, size), first_copies([entry.digest for entry in entries])
+    images, levels = load_all(paths, size)
+    return images, levels, first_copies([hashlib.sha256(image.data).digest() for image in images])
 
 
-def _listing(parent: Path) -> Listing:
-    listing: Listing = {}
-    for folder in _folders(parent):
-        # macOS spells an accented letter as two characters, and other systems as one.
-        paths = listing.setdefault(unicodedata.normalize("NFC", os.fsencode(folder.name).decode(errors="replace")), [])
-        for place, folders, files in os.walk(folder):
-            folders[:] = sorted(name for name in folders if not is_clutter(name))
-            paths += [f"{place}{os.sep}{name}" for name in sorted(files) if is_image(name)]
-    if empty := [name for name, paths in listing.items() if not paths]:
-        raise GovizError(f"These class folders in {parent} hold no images: {_some(empty)}.")
-    return listing
+def _rows_by_split(
+    root: Path, entries: list[Entry], labels: np.ndarray, originals: np.ndarray
+) -> dict[str, np.ndarray]:
+    for_testing = np.array([entry.for_testing for entry in entries])
+    if not for_testing.any():
+        for_testing = set_aside([entry.digest for entry in entries], labels, originals)
+    if not for_testing.any():
+        raise GovizError(f"Every class in {root} has a single image, or copies of one, which leaves none to test on.")
+    order = np.argsort(originals, kind="stable")  # copies side by side, so that `holdout` takes them together
+    return {"train": order[~for_testing[order]], "test": order[for_testing[order]]}
 
 
-def _flat(listing: Listing, names: list[str]) -> tuple[list[str], np.ndarray]:
-    groups = [listing.get(name, []) for name in names]
-    return [path for group in groups for path in group], np.repeat(np.arange(len(names)), list(map(len, groups)))
+def _counts(layout: Layout, class_names: list[str], labels: np.ndarray, rows: dict[str, np.ndarray]) -> list[str]:
+    sizes = np.bincount(labels)
+    classes = some([f"{name} ({size:,})" for name, size in zip(class_names, sizes, strict=True)], CLASSES_NAMED)
+    train, test = counted(len(rows["train"]), "training image"), counted(len(rows["test"]), "test image")
+    if layout.test:
+        source = f" from {layout.train_place}" if layout.train_place else ""
+        splits = f"{train}{source}, and {test} from {layout.test_place}."
+    else:
+        source = f" of {layout.train_place}" if layout.train_place else ""
+        splits = f"{train} and {test}: about a fifth of each class{source} is set aside."
+    findings = [f"Found {len(class_names):,} classes: {classes}.", splits]
+    if untested := [class_names[label] for label in np.setdiff1d(labels, labels[rows["test"]])]:
+        findings.append(f"These classes have no test images: {some(untested)}.")
+    return findings
 
 
-def _usual_size(paths: list[str]) -> int:
-    sides = []
-    for path in paths[:: max(1, len(paths) // 100)]:
-        with suppress(*UNREADABLE), Image.open(path, formats=FORMATS) as image:  # decoding will name it
-            sides.append(min(image.size))
-    return int(np.clip(np.median(sides or [0]), SMALLEST_SIZE, LARGEST_OWN_SIZE))
+def _copies(entries: list[Entry], labels: np.ndarray, originals: np.ndarray, rows: dict[str, np.ndarray]) -> list[str]:
+    def pairs(copies: np.ndarray, twins: np.ndarray) -> str:
+        return some(sorted(f"{entries[a].file} = {entries[b].file}" for a, b in zip(copies, twins, strict=True)), 3)
 
-
-def _decoded(paths: list[str], size: int) -> np.ndarray:
-    images, failures = np.zeros((len(paths), size, size, 3), np.uint8), []
-
-    def fill(rows: range) -> bool:
-        for row in rows:
-            try:
-                images[row] = decode(paths[row], size)
-            except GovizError:
-                failures.append(paths[row])
-        return bool(np.ptp(images[rows.start : rows.stop], axis=-1).any())
-
-    chunks = [range(start, min(start + 200, len(paths))) for start in range(0, len(paths), 200)]
-    # Threads pay only where decoding, which releases the GIL, outweighs the Python around it.
-    with ThreadPoolExecutor(os.cpu_count() if Path(paths[0]).stat().st_size > 20_000 else 1) as pool:
-        colourful = list(tqdm(pool.map(fill, chunks), "Reading images", len(chunks), unit_scale=200, unit=" images"))
-    if failures:
-        raise GovizError(f"These files cannot be read as images; mend or remove them: {_some(sorted(failures))}.")
-    return images if any(colourful) else images[..., :1]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+    findings = []
+    in_training = np.full(len(entries), -1)  # by original: a training image with that content
+    in_training[originals[rows["train"]]] = rows["train"]
+    leaked = rows["test"][in_training[originals[rows["test"]]] >= 0]
+    copies = np.flatnonzero(originals != np.arange(len(entries)))
+    if len(leaked):
+        findings.append(
+            f"Copies of training images among the test images, which flatter the accuracy: {len(leaked):,}. "
+            f"{pairs(leaked, in_training[originals[leaked]])}."
+        )
+    elif len(copies):
+        findings.append(f"Copies of other images: {len(copies):,}. Each is on the same side of the split as its twin.")
+    if len(relabelled := np.flatnonzero(labels != labels[originals])):
+        findings.append(f"Copies with another label: {len(relabelled):,}. {pairs(relabelled, originals[relabelled])}.")
+    return findings

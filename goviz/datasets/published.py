@@ -12,7 +12,8 @@ from torchvision.datasets import CIFAR10, CIFAR100, FashionMNIST
 from torchvision.datasets.utils import check_integrity
 
 from goviz import GovizError
-from goviz.datasets import Split, store, store_path
+from goviz.datasets.cache import downloads_folder, store
+from goviz.datasets.dataset import Split
 
 SOURCES: dict[str, Any] = {"fashion-mnist": FashionMNIST, "cifar10": CIFAR10, "cifar100": CIFAR100}
 # Unpacked, because copies differ in their gzip wrappers. MNIST's files have the same names, so they must be checked.
@@ -25,7 +26,7 @@ FASHION_MD5 = {
 
 
 def prepare_published(name: str, copy: str) -> None:
-    source, root = SOURCES[name], store_path("downloads")
+    source, root = SOURCES[name], downloads_folder()
     if source is FashionMNIST:
         folder, files, origin = root / "FashionMNIST" / "raw", [file for file, _ in source.resources], source.mirrors[0]
         _take_fashion(Path(copy) if copy else folder, folder, required=bool(copy))
@@ -50,7 +51,7 @@ def prepare_published(name: str, copy: str) -> None:
         Split(np.asarray(each.data).reshape(*each.data.shape[:3], -1), np.asarray(each.targets))
         for each in (train, test)
     ]
-    store(name, list(train.classes), *splits)
+    store(name, list(train.classes), train=splits[0], test=splits[1])
 
 
 def _take_fashion(copy: Path, raw: Path, required: bool) -> None:

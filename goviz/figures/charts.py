@@ -11,7 +11,7 @@ import numpy as np
 
 from goviz.figures.palette import RADIAL, TANGENTIAL, class_colors, picked_classes, series_color
 from goviz.figures.scene import View
-from goviz.geometry.comparison import group_by_seed
+from goviz.geometry.comparison import group_by_seed, measured
 from goviz.geometry.decomposition import degrees_from_class, radii
 from goviz.geometry.measures import MEASURES, confusion
 from goviz.runs import Run
@@ -70,7 +70,7 @@ def measure_curves(runs: Sequence[Run], name: str) -> Figure:
     """One curve for each group of seeds, with their standard deviation as error bars."""
     traces = []
     for place, group in enumerate(group_by_seed(runs)):
-        histories = [[row[name] for row in run.metrics()["epochs"]] for run in group.runs]
+        histories = [[measured(run, row, name) for row in run.metrics()["epochs"]] for run in group.runs]
         values = np.array(list(zip(*histories, strict=False)), float).reshape(-1, len(histories))  # (epochs, seeds)
         trace = {"name": escape(group.name, quote=False), "x": list(range(1, len(values) + 1)), "y": values.mean(1)}
         trace |= {
@@ -159,11 +159,11 @@ def _change_lines(run: Run) -> list[dict[str, Any]]:
 
 def change_marks(run: Run) -> list[dict[str, Any]]:
     """The tuning so far, one mark a step."""
-    status, settings, texts = run.stored_status(), run.first_settings, dict[int, list[str]]()
+    status, config, texts = run.stored_status(), run.first_config, dict[int, list[str]]()
     for change in run.changes():
-        settings = settings.after([change])
-        knob = settings.live_knobs.get(change.name)
-        text = f"{knob.label} = {change.value:g}" if knob else f"{change.name}: {change.value}"
+        config = config.after([change])
+        hyperparameter = config.tunable.get(change.name)
+        text = f"{hyperparameter.label} = {change.value:g}" if hyperparameter else f"{change.name}: {change.value}"
         texts.setdefault(change.step, []).append(text)
     return [
         {"epoch": step / status.steps_per_epoch, "text": f"{', '.join(parts)} at step {step}"}

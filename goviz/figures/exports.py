@@ -6,11 +6,11 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from goviz import GovizError
+from goviz.config.choices import choose
 from goviz.figures import data_files
 from goviz.geometry.comparison import on_same_images
 from goviz.runs import Run
-from goviz.runs.files import replacing
-from goviz.settings import require_choice
+from goviz.runs.files import write_bytes
 
 FORMATS = {
     ".png": "PNG picture",
@@ -24,14 +24,16 @@ FORMATS = {
 
 
 def export(runs: Sequence[Run], out: Path) -> list[Path]:
-    require_choice("The export's ending", out.suffix.lower(), FORMATS)
+    ending = choose("The export's ending", out.suffix, FORMATS)
     if not out.parent.is_dir():
         raise GovizError(f"There is no folder {out.parent} to export into.")
     written = []
-    for suffix, content in _contents(runs, out.suffix.lower()).items():
+    for suffix, content in _contents(runs, ending).items():
         written.append(out.with_stem(out.stem + suffix))
-        with replacing(written[-1]) as scratch:
-            scratch.write_bytes(content)
+        try:
+            write_bytes(written[-1], content)
+        except PermissionError as error:
+            raise GovizError(f"Cannot write {written[-1]}: {error.strerror}. Is it open elsewhere?") from error
     return written
 
 

@@ -5,15 +5,18 @@ import json
 import math
 from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import suppress
 from html import escape
 from io import BytesIO
 
 import numpy as np
 from PIL import Image
 
+from goviz import GovizError
 from goviz.figures.overview import DEFAULT_VIEW, FORCE_COLORS, evenly, overviews
 from goviz.figures.scene import View, pack, scene_of
 from goviz.figures.thumbnails import images_of
+from goviz.geometry.naming import titles_of
 from goviz.paths import STATIC, plotly_js
 from goviz.runs import Run
 
@@ -36,14 +39,16 @@ def offline_page(runs: Sequence[Run]) -> bytes:
         f"goviz/{path.name}": path.read_bytes().replace(b'from "./', b'from "goviz/') for path in STATIC.glob("*.js")
     }
     parts = {
-        "title": escape(" | ".join(run.name for run in runs)),
+        "title": escape(" | ".join(titles_of(runs))),
         "style": (STATIC / "stage.css").read_text("utf-8"),
         "imports": json.dumps(
             {"imports": {name: _data_url("text/javascript", code) for name, code in modules.items()}}
         ),
         "plotly": _data_url("text/javascript", plotly_js().read_bytes()),
     }
-    sheet = _sprite_sheet(runs[0])
+    sheet = None
+    with suppress(GovizError):  # without the cached images, the page has all but them
+        sheet = _sprite_sheet(runs[0])
     room = (LARGEST_BYTES - sum(map(len, parts.values())) - len(str(sheet))) / len(runs)
     scenes = {run.id: _scenes_within(run, room) for run in runs}
     described = overviews(runs, [run.status() for run in runs])

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from goviz.figures.charts import change_marks
 from goviz.figures.palette import RADIAL, TANGENTIAL
-from goviz.geometry.comparison import names_of
-from goviz.runs import ACTIVE, Run, Status
+from goviz.geometry.naming import titles_of
+from goviz.runs import Run, State, Status
 
 DEFAULT_VIEW: dict[str, Any] = {
     "space": "plane",
@@ -26,12 +25,6 @@ DEFAULT_VIEW: dict[str, Any] = {
 FORCE_COLORS = {"radial": RADIAL, "tangential": TANGENTIAL}
 
 
-def titles_of(runs: Sequence[Run]) -> list[str]:
-    if len({run.first_settings["seed"] for run in runs}) == 1:
-        return names_of(runs)
-    return [f"{name}, seed {run.first_settings['seed']}" for name, run in zip(names_of(runs), runs, strict=True)]
-
-
 def evenly(items: list[Any], most: int) -> list[Any]:
     """At most this many, evenly spread, and always the last."""
     places = np.linspace(len(items) - 1, 0, min(most, len(items))).round().astype(int)
@@ -43,31 +36,31 @@ def overviews(runs: Sequence[Run], statuses: Sequence[Status]) -> list[dict[str,
 
 
 def _overview(run: Run, status: Status, name: str, alone: bool) -> dict[str, Any]:
-    epoch, epochs, steps = status.step / status.steps_per_epoch, run.settings()["epochs"], run.frame_steps()
+    epoch, epochs, steps = status.step / status.steps_per_epoch, run.config().epochs, run.frame_steps()
     newest = None
     with suppress(FileNotFoundError):  # the worker has just put a frame of the timeline in the live one's place
         newest = str(run.frame_path(None).stat().st_mtime_ns) if steps else None
-    facts = [status.message if status.state == "running" and status.message else f"epoch {epoch:.1f} of {epochs}"]
+    facts = [status.message if status.state is State.RUNNING and status.message else f"epoch {epoch:.1f} of {epochs}"]
     if alone and status.test_accuracy is not None:
-        facts.append(f"{status.test_accuracy:.2%} at epoch {status.epochs_done}")
-    if status.state == "running" and status.seconds_left is not None:
+        facts.append(f"{status.accuracy_text} at epoch {status.epochs_done}")
+    if status.state is State.RUNNING and status.seconds_left is not None:
         facts.append(f"{duration(status.seconds_left)} left")
-    departures = run.first_settings.departures()
-    facts += dict.fromkeys(Path(departures[name]).name for name in ("dataset", "network") if name in departures)
+    overrides = run.first_config.overrides()
+    facts += dict.fromkeys(run.first_config.shown(name) for name in ("dataset", "network") if name in overrides)
     if status.environment:
         facts.append(f"{status.environment['device'].upper()}, {status.environment['precision']}")
     return {
         "id": run.id,
         "name": name,
         "state": "recorded" if run.recorded else status.state,
-        "active": status.state in ACTIVE,
+        "active": status.state.active,
         "epoch": epoch,
         "progress": epoch / epochs,
         "facts": " · ".join(facts),
         "frames": [{"step": step, "epoch": step / status.steps_per_epoch} for step in steps],
         "newest": newest,
         "marks": change_marks(run),
-        "dimensions": run.first_settings["feature_dim"],
+        "dimensions": run.first_config.feature_dim,
         "milestone": milestone(run, status),
     }
 

@@ -1,6 +1,7 @@
 """Scenes drawn by Matplotlib, which needs no browser: PNG and SVG for a paper, and a GIF of the training."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from io import BytesIO
 
@@ -11,12 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from goviz.figures.overview import evenly, titles_of
+from goviz.figures.overview import evenly
 from goviz.figures.scene import Scene, View, scene_of
+from goviz.geometry.naming import titles_of
 from goviz.runs import Run
 
 GIF_STOPS, GIF_TWEENS, GIF_STOP_MS = 16, 5, 450
 GIF_PANEL_DRAWINGS = 100  # each takes about 60 ms
+TITLE_LETTERS = 44  # that fit above a panel at full size
 
 
 def still(runs: Sequence[Run], format: str) -> bytes:
@@ -113,5 +116,8 @@ def _draw(panel: Axes, scene: Scene, title: str, animated: bool = False) -> list
     panel.tick_params(labelsize=8, length=2)
     panel.locator_params(nbins=5)
     caption = f"epoch {round(scene['epoch'], 2):g} · accuracy {scene['accuracy']}"
-    panel.set_title(f"{title[:44]}\n{caption}", size=10, y=1, parse_math=False)
+    # A long title is set smaller, since its end may be all that tells two panels apart.
+    lines = textwrap.wrap(title, round(1.5 * TITLE_LETTERS), max_lines=2, placeholder="…")
+    size = 10 * min(1, TITLE_LETTERS / max(map(len, lines), default=1))
+    panel.set_title("\n".join([*lines, caption]), size=size, y=1, parse_math=False)
     return cloud

@@ -10,7 +10,7 @@ from goviz.runs import Run
 
 
 def images_of(run: Run, split: str) -> Split:
-    return open_dataset(run.stored_status().images, run.first_settings["holdout"]).split(split)
+    return open_dataset(run.stored_status().images, run.first_config.holdout).split(split)
 
 
 def png(pixels: np.ndarray) -> bytes:

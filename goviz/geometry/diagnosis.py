@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from goviz.geometry.measures import confusion
+from goviz.geometry.measures import balanced_accuracy, confusion
 from goviz.runs import Run
 from goviz.runs.frames import Points
+
+NEGLECTED_RECALL = 0.1
+CLASSES_NAMED = 5
 
 
 def diagnosis_of(run: Run) -> str:
@@ -23,10 +26,10 @@ def diagnose(points: Points, class_names: list[str]) -> str:
         )
     counts = confusion(points, classes)
     sizes = counts.sum(1)
-    recall = (counts.diagonal()[sizes > 0] / sizes[sizes > 0]).mean()  # by class, since sizes may be uneven
-    if recall < 1 / classes + min(0.5 / classes, 0.05):
+    balanced, neglected = balanced_accuracy(points), _neglected(counts, class_names)
+    if balanced < 1 / classes + min(0.5 / classes, 0.05):
         return (
-            f"Accuracy is at chance ({points.accuracy:.0%} with {classes} classes). "
+            f"Accuracy is at chance ({balanced:.0%} over {classes} classes, each counted equally). {neglected}"
             "Check that the learning rate is neither 0 nor huge and that the gradient cap is on, or try another seed."
         )
     # Two classes that share a place lose half of their points to each other.
@@ -38,4 +41,20 @@ def diagnose(points: Points, class_names: list[str]) -> str:
             f"Classes {class_names[first]} and {class_names[second]} have merged: {swapped[first, second]:.0%} of "
             "their images are taken for each other. Train longer, lower the margin or λ, or try another seed."
         )
+    if neglected:
+        return (
+            f"{neglected}Accuracy is {points.accuracy:.0%}, but balanced accuracy is {balanced:.0%}. "
+            "Give a rare class more images, or train longer."
+        )
     return ""
+
+
+def _neglected(counts: np.ndarray, class_names: list[str]) -> str:
+    """A sentence that names the classes which are all but never recognised, if there are any."""
+    right, sizes = counts.diagonal(), counts.sum(1)
+    classes = np.flatnonzero(right < NEGLECTED_RECALL * sizes)
+    if not len(classes):
+        return ""
+    named = ", ".join(f"{class_names[k]} ({right[k]} of {sizes[k]} right)" for k in classes[:CLASSES_NAMED])
+    more = f" and {len(classes) - CLASSES_NAMED:,} more" if len(classes) > CLASSES_NAMED else ""
+    return f"The network hardly ever recognises {named}{more}. "

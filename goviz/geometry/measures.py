@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from goviz.geometry.decomposition import class_means, degrees_from_class, radii, unit
-from goviz.runs.frames import Points
+from goviz.runs.frames import Frame, Points
 
 NEIGHBOURS = 5
 SILHOUETTE_POINTS = 2000  # its cost is quadratic
@@ -20,6 +20,7 @@ class Measure(NamedTuple):
 
 MEASURES = {
     "accuracy": Measure("Accuracy", ".2%", True),
+    "balanced_accuracy": Measure("Balanced accuracy", ".2%", True),
     "knn_accuracy": Measure("k-NN accuracy", ".2%", True),
     "angular_spread": Measure("Angular spread (°)", ".2f", False),
     "radial_spread": Measure("Radial spread", ".3f", False),
@@ -27,6 +28,10 @@ MEASURES = {
     "scatter_ratio": Measure("Within/between", ".3f", False),
     "silhouette": Measure("Silhouette", ".3f", True),
 }
+
+
+def measure_frame(frame: Frame) -> dict[str, float | None]:
+    return measure(frame.test, frame.train)
 
 
 def measure(test: Points, train: Points) -> dict[str, float | None]:
@@ -49,6 +54,7 @@ def measure(test: Points, train: Points) -> dict[str, float | None]:
     with np.errstate(all="ignore"), config_context(working_memory=2):  # MB: the distances then stay in the cache
         values = {
             "accuracy": test.accuracy,
+            "balanced_accuracy": balanced_accuracy(test),
             "knn_accuracy": knn_accuracy,
             "angular_spread": np.sqrt(class_means(degrees_from_class(features, labels) ** 2, labels, classes)).mean(),
             "radial_spread": radial_spread(features, labels),
@@ -57,6 +63,13 @@ def measure(test: Points, train: Points) -> dict[str, float | None]:
             "silhouette": silhouette_score(features[few], labels[few]) if has_silhouette else np.nan,
         }
     return {name: float(value) if np.isfinite(value) else None for name, value in values.items()}
+
+
+def balanced_accuracy(points: Points) -> float:
+    """The mean recall of the classes that are there. A rare class counts as much as a common one."""
+    sizes = np.bincount(points.labels)
+    right = np.bincount(points.labels, points.labels == points.predictions)
+    return float((right[sizes > 0] / sizes[sizes > 0]).mean())
 
 
 def radial_spread(features: np.ndarray, labels: np.ndarray) -> float:

@@ -8,6 +8,7 @@ import threading
 import warnings
 from concurrent.futures import Future
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ import numpy as np
 from goviz import GovizError
 from goviz.geometry import side_process
 from goviz.runs import Run
-from goviz.runs.files import reading, replacing
+from goviz.runs.files import read_bytes, reading, replacing
 from goviz.runs.frames import Frame
 
 _umap_lock = threading.Lock()
@@ -105,5 +106,5 @@ def _cache_path(run: Run, frame: Frame, method: str) -> Path:
 
 
 def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    with reading(path), np.load(path) as stored:
+    with reading(path), np.load(BytesIO(read_bytes(path))) as stored:
         return stored["ids"], stored["xy"]

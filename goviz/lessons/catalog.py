@@ -3,9 +3,10 @@
 from typing import Any
 
 from goviz import GovizError
+from goviz.config import Config, parse_config
 from goviz.paths import RECORDED
 from goviz.runs import Run
-from goviz.settings import Settings
+from goviz.runs.store import list_runs
 
 SEEDS = (0, 1, 2)
 PAPER_LOSSES = ("softmax", "center", "ring", "lgm", "gcpl", "sl", "go")
@@ -32,21 +33,21 @@ STILL: list[dict[str, Any]] = [
 ]
 
 
-def recorded_id(settings: Settings) -> str:
+def recorded_id(config: Config) -> str:
     """Such as go-seed1, or softmax-paper."""
-    departures = settings.departures()
-    departures.pop("loss", None)
-    words = (value if isinstance(value, str) else f"{name}{value:g}" for name, value in departures.items())
-    return "-".join([settings.loss, *words])
+    overrides = config.overrides()
+    overrides.pop("loss", None)
+    words = (value if isinstance(value, str) else f"{name}{value:g}" for name, value in overrides.items())
+    return "-".join([config.loss, *words])
 
 
 def showcase(loss: str) -> Run:
     """The recorded run of this loss or, for one without, of GO."""
-    return recorded(loss if loss in {run.id for run in Run.all_in(RECORDED)} else "go")
+    return recorded(loss if loss in {run.id for run in list_runs(RECORDED)} else "go")
 
 
 def recorded(loss: str = "go", **given: Any) -> Run:
-    run = Run(RECORDED / recorded_id(Settings.parse({"loss": loss, **given})))
+    run = Run(RECORDED / recorded_id(parse_config({"loss": loss, **given})))
     if not run.path.is_dir():
         raise GovizError(f"The recorded run {run.path} is missing. Install goviz again.")
     return run

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from goviz.config import Config
 from goviz.figures.charts import Figure, axis, figure
 from goviz.figures.palette import RADIAL, SERIES, TANGENTIAL
 from goviz.geometry.decomposition import radii
 from goviz.lessons.catalog import LAMBDAS, recorded
 from goviz.runs import Run
-from goviz.settings import RECIPES
 
 
 def against_lambda(title: str, measure: str, chosen: float) -> Figure:
@@ -28,7 +28,7 @@ def gradient_against_radius(run: Run) -> Figure:
     lengths = radii(frame.train.features)
     pulls = np.abs(frame.train.forces[frame.terms.index("tangential"), :, 1].astype(float))
     ends = [lengths.min() / 1.5, 3]
-    cap, alpha = RECIPES["paper"]["grad_cap"], run.first_settings["alpha"]
+    cap, alpha = Config.with_defaults(recipe="paper").grad_cap, run.first_config["alpha"]
     traces = [
         {
             "name": "images",

@@ -7,18 +7,18 @@ import shutil
 
 from safetensors.numpy import load_file, save
 
+from goviz.config import parse_config
 from goviz.lessons.catalog import ANIMATED, STILL, recorded_id
 from goviz.paths import RECORDED
 from goviz.runs import Run
-from goviz.settings import Settings
 from goviz.training.foreground import trained
 
 
 def main() -> None:
-    plan = {recorded_id(Settings.parse(given)): given for given in STILL + ANIMATED}
-    animated = {recorded_id(Settings.parse(given)) for given in ANIMATED}
+    plan = {recorded_id(parse_config(given)): given for given in STILL + ANIMATED}
+    animated = {recorded_id(parse_config(given)) for given in ANIMATED}
     for run_id, given in plan.items():
-        record(trained(Settings.parse(given)), Run(RECORDED / run_id), run_id in animated)
+        record(trained(parse_config(given)), Run(RECORDED / run_id), run_id in animated)
 
 
 def record(run: Run, copy: Run, animated: bool) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from goviz.config import Config
 from goviz.geometry.decomposition import split_along_radius, unit
-from goviz.settings import RECIPES
 
 CLASSES = 10
 SIGMA = 0.1  # the floor, at which training on MNIST leaves it
@@ -63,7 +63,7 @@ def sandbox_panels(x: np.ndarray, w: np.ndarray, alpha: float, lam: float, desce
 
 def _descent(x: np.ndarray, force: Callable[[np.ndarray], np.ndarray], step_size: float) -> list[list[float]]:
     """With the trainer's gradient cap, until the point leaves the picture."""
-    path, cap = [x], RECIPES["fast"]["grad_cap"]
+    path, cap = [x], Config.grad_cap
     while len(path) < STEPS and np.abs(path[-1]).max() <= EDGE:
         pull = force(path[-1])
         path.append(path[-1] + step_size * pull * cap / max(np.hypot(*pull), cap))

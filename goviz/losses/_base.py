@@ -1,17 +1,27 @@
 """What every loss shares."""
 
 import math
+from collections.abc import Callable
+from functools import wraps
+from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from goviz.losses._capping import report_scale
+
+ANCHOR_WEIGHT = 0.1
+
 
 class Loss(nn.Module):
     """A loss on features (N, D) and labels (N,). Subclasses write `terms` and `predict`.
 
-    `title`, `formula`, `citation` and `knobs` make the loss's card. They must be plain literals, because the app reads
-    them without importing torch. Each knob is an argument of `__init__` and an attribute, set anew while training.
+    Those two are given features in the loss's own precision and int64 labels, and run outside any autocast.
+
+    `title`, `formula`, `citation` and `knobs` make the loss's card. `knobs` lists its hyperparameters: each is an
+    argument of `__init__` and an attribute, set anew while training.
     """
 
     title = ""
@@ -20,6 +30,12 @@ class Loss(nn.Module):
     knobs: dict[str, dict[str, object]] = {}
     capturable = True  # whether it never waits for the device, so that a CUDA graph can hold it
     couples_samples = False  # whether a sample's loss depends on the rest of its batch
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name, guard in (("terms", _guarded_terms), ("predict", _guarded_predict)):
+            if name in vars(cls):
+                setattr(cls, name, guard(vars(cls)[name]))
 
     def forward(self, features: Tensor, labels: Tensor) -> Tensor:
         return torch.stack(list(self.terms(features, labels).values())).sum()
@@ -49,6 +65,35 @@ class Loss(nn.Module):
                 tensor.copy_(class_means)
 
 
+def _guarded_terms(terms: Callable[..., dict[str, Tensor]]) -> Callable[..., dict[str, Tensor]]:
+    @wraps(terms)
+    def guarded(loss: Loss, /, features: Tensor, labels: Tensor, *more: Any, **named: Any) -> dict[str, Tensor]:
+        if not labels.is_floating_point():
+            labels = labels.long()  # as an index, uint8 would be taken for a mask
+        with torch.autocast(features.device.type, enabled=False):
+            results = terms(loss, _in_precision_of(loss, features), labels, *more, **named)
+        if guarded is type(loss).terms:  # not in a call to super(), whose terms the subclass may weigh again
+            report_scale(features, results.values())
+        return results
+
+    return guarded
+
+
+def _guarded_predict(predict: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    @wraps(predict)
+    def guarded(loss: Loss, /, features: Tensor, *more: Any, **named: Any) -> Tensor:
+        with torch.autocast(features.device.type, enabled=False):
+            return predict(loss, _in_precision_of(loss, features), *more, **named)
+
+    return guarded
+
+
+def _in_precision_of(loss: Loss, features: Tensor) -> Tensor:
+    """float32, unless the user has converted the loss itself."""
+    own = (tensor.dtype for tensor in chain(loss.parameters(), loss.buffers()) if tensor.is_floating_point())
+    return features.to(next(own, torch.promote_types(features.dtype, torch.float32)))
+
+
 class LinearHead(Loss):
     """Inner-product logits. There is no bias, so the classes' sectors meet at the origin."""
 
@@ -67,6 +112,34 @@ class LinearHead(Loss):
 
     def marks(self) -> dict[str, Tensor]:
         return {"directions": self.weight}
+
+
+class PairLoss(Loss):
+    """Pair losses have no classifier, so they predict the nearest running mean of a class's training features."""
+
+    capturable = False
+    couples_samples = True
+    centers: Tensor
+
+    def __init__(self, num_classes: int, feature_dim: int) -> None:
+        super().__init__()
+        self.register_buffer("centers", torch.zeros(num_classes, feature_dim))
+
+    def pair_term(self, features: Tensor, labels: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def terms(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        if self.training:
+            follow_class_means(self.centers, features, labels, rate=0.2)
+        pairs = self.pair_term(features, labels)
+        # Distances leave the cloud free to drift, and under the gradient cap it leaves the picture. This holds it.
+        return {self.title.lower(): pairs, "anchor": ANCHOR_WEIGHT * features.mean(0).square().sum()}
+
+    def predict(self, features: Tensor) -> Tensor:
+        return squared_distances(features, self.centers).argmin(1)
+
+    def marks(self) -> dict[str, Tensor]:
+        return {"centers": self.centers}
 
 
 def class_vectors(num_classes: int, feature_dim: int, radius: float = 1.5) -> Tensor:
@@ -92,4 +165,6 @@ def follow_class_means(centers: Tensor, features: Tensor, labels: Tensor, rate: 
     """Move each center towards its class's mean in this batch."""
     members = membership(labels, len(centers)).T.to(centers.dtype)  # (K, N)
     counts = members.sum(1, keepdim=True)
-    centers += rate * (members @ features - counts * centers) / (1 + counts)
+    moves = rate * (members @ features - counts * centers) / (1 + counts)
+    # A GradScaler skips the optimiser's step when half precision overflows. These must skip it too.
+    centers += torch.where(moves.isfinite().all(), moves, 0)

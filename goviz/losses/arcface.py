@@ -10,7 +10,9 @@ class ArcFaceLoss(AngularLoss):
     the radius, so the classes are thin rays of any length."""
 
     title = "ArcFace"
-    formula = r"z_y &= \cos(\theta_y+<margin>^\circ),\ z_k=\cos\theta_k \\ L &= \mathrm{CE}(<scale>\,z,\ y)"
+    formula = r"""z_k &= \cos\theta_k,\ m=<margin>^\circ \\
+        z_y &= \begin{cases}\cos(\theta_y+m) & \theta_y+m\le\pi \\ \cos\theta_y-m\sin m & \text{beyond}\end{cases} \\
+        L &= \mathrm{CE}(<scale>\,z,\ y)"""
     citation = "Deng, Guo, Xue and Zafeiriou, CVPR 2019; from pytorch-metric-learning."
     knobs = {
         "margin": {"label": "Margin (°)", "stops": (0, 2, 5, 10, 15, 20, 30), "help": "Ten classes lie 36° apart."},

@@ -1,6 +1,7 @@
-from pytorch_metric_learning import losses
+from pytorch_metric_learning import distances, losses
+from torch import Tensor
 
-from goviz.losses._metric_learning import PairLoss
+from goviz.losses._base import PairLoss
 
 
 class ContrastiveLoss(PairLoss):
@@ -8,8 +9,8 @@ class ContrastiveLoss(PairLoss):
     a class to a direction, so the clusters pack wherever there is room."""
 
     title = "Contrastive"
-    formula = r"""L &= \overline{[d_{\text{same}}-<pos_margin>]_+} \\
-        &+ \overline{[<neg_margin>-d_{\text{other}}]_+} \\ &+ 0.1\,\|\bar x\|^2"""
+    formula = r"""u &= d_{\text{same}}-<pos_margin>,\ v=<neg_margin>-d_{\text{other}} \\
+        L &= \operatorname*{mean}_{u>0}\,u + \operatorname*{mean}_{v>0}\,v + 0.1\,\|\bar x\|^2"""
     citation = "Hadsell, Chopra and LeCun, CVPR 2006; the unsquared form of pytorch-metric-learning."
     knobs = {
         "neg_margin": {"label": "Push to", "stops": (0.5, 1, 2, 3, 5, 10), "help": "Other classes' least distance."},
@@ -17,5 +18,11 @@ class ContrastiveLoss(PairLoss):
     }
 
     def __init__(self, num_classes: int, feature_dim: int, neg_margin: float = 2, pos_margin: float = 0) -> None:
-        super().__init__(losses.ContrastiveLoss, num_classes, feature_dim)
+        super().__init__(num_classes, feature_dim)
         self.neg_margin, self.pos_margin = neg_margin, pos_margin
+        # The library's default would put every feature on the unit circle.
+        self.inner = losses.ContrastiveLoss(distance=distances.LpDistance(normalize_embeddings=False))
+
+    def pair_term(self, features: Tensor, labels: Tensor) -> Tensor:
+        self.inner.neg_margin, self.inner.pos_margin = self.neg_margin, self.pos_margin
+        return self.inner(features, labels)

@@ -12,7 +12,7 @@ class LSoftmaxLoss(LinearHead):
     blended in gradually, as β falls from 1000 to its floor."""
 
     title = "L-Softmax"
-    formula = r"""\psi &= (-1)^k\cos(<m>\,\theta)-2k \\
+    formula = r"""\psi &= (-1)^k\cos(<m>\,\theta)-2k,\ k=\lfloor<m>\,\theta/\pi\rfloor \\
         z_y &= \|w_y\|\|x\|\frac{\beta\cos\theta+\psi}{1+\beta},\ \beta\ge<beta_floor> \\
         L &= \mathrm{CE}(z,\ y)"""
     citation = "Liu, Wen, Yu and Yang, ICML 2016."

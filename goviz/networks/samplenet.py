@@ -1,8 +1,27 @@
 """The paper's SampleNet: five 3×3 convolutions of 32 channels. Where it shrinks the image is our choice."""
 
-from torch import nn
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 CHANNELS = 32
+
+
+class AveragePool(nn.Module):
+    """To a fixed side, from any."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+
+    def forward(self, maps: Tensor) -> Tensor:
+        # Apple GPUs pool only sides that divide evenly (PyTorch issue 96056).
+        return self.by_matrices(maps) if maps.is_mps else F.adaptive_avg_pool2d(maps, self.side)
+
+    def by_matrices(self, maps: Tensor) -> Tensor:
+        # (length, side): the share that each row or column has in each average
+        down, across = (F.adaptive_avg_pool1d(torch.eye(length), self.side).to(maps) for length in maps.shape[2:])
+        return down.T @ maps @ across
 
 
 def samplenet(channels: int, size: int) -> nn.Sequential:
@@ -19,6 +38,6 @@ def samplenet(channels: int, size: int) -> nn.Sequential:
         *layer(CHANNELS),
         *layer(CHANNELS, pool=True),  # → 3
         *layer(CHANNELS),
-        nn.AdaptiveAvgPool2d(4) if size > 36 else nn.Identity(),
+        AveragePool(4) if size > 36 else nn.Identity(),
         nn.Flatten(),
     )

@@ -1,17 +1,19 @@
-"""Runs that grow out of other runs: tuning, forks and replays. A run is its first settings and its changes."""
+"""Runs that grow out of other runs: tuning, forks and replays. A run is its first config and its changes."""
 
 import math
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from goviz import GovizError
-from goviz.paths import home
-from goviz.runs import Run
-from goviz.settings import Change, Settings
-from goviz.settings.knobs import TRAINING_KNOBS
+from goviz.config import Change, Config
+from goviz.config.parsing import parse_changes
+from goviz.config.schema import HYPERPARAMETERS
+from goviz.runs.permissions import Action, require
+from goviz.runs.run import Run
+from goviz.runs.status import State
+from goviz.runs.store import create_run
+from goviz.runs.writer import RunWriter
 
 EXTRA_EPOCHS = 3
 SPENT_SHARE = 0.9  # past this share of `fast`'s schedule, the learning rate is too low to show a change
@@ -23,29 +25,39 @@ def schedule_start(changes: list[Change], step: int) -> int:
 
 
 def with_tuning(
-    first: Settings, changes: list[Change], step: int, steps_per_epoch: int, wanted: Mapping[str, Any]
+    first: Config, changes: list[Change], step: int, steps_per_epoch: int, wanted: Mapping[str, Any]
 ) -> list[Change]:
     """The history with `wanted` in force from `step` on, and with enough training left for it to show."""
     past = [change for change in changes if change.step <= step]
     planned = changes[len(past) :]
-    settings, made = first.after(past), []
-    for name in sorted(wanted, key=lambda name: name != "loss"):  # the loss decides which knobs there are
-        value = settings.checked(name, wanted[name])
-        if value != (settings.loss if name == "loss" else settings[name]):
+
+    config, made = first.after(past), []
+    for name, value in parse_changes(config, wanted).items():
+        if value != config[name]:
             made.append(Change(step, name, value))
-            settings = settings.after(made[-1:])
-    names = {change.name for change in made}
-    if "epochs" in names and settings["epochs"] * steps_per_epoch <= step:
-        raise GovizError(f"epochs must be more than the {step // steps_per_epoch} already trained.")
-    start, end = schedule_start(past, step), settings["epochs"] * steps_per_epoch
-    spent = step - start >= (SPENT_SHARE if settings.recipe == "fast" else 1) * (end - start)
-    if made and spent and "epochs" not in names:
-        made.append(Change(step, "epochs", max(settings["epochs"], math.ceil(step / steps_per_epoch) + EXTRA_EPOCHS)))
-        names.add("epochs")
-    # A value set now outranks a plan for the same setting, and a new loss outranks plans for the old one.
-    if "loss" in names:
-        planned = [change for change in planned if change.name in TRAINING_KNOBS]
-    return past + made + [change for change in planned if change.name not in names]
+            config = config.after(made[-1:])
+
+    if any(change.name == "epochs" for change in made):
+        if config.epochs * steps_per_epoch <= step:
+            raise GovizError(f"epochs must be more than the {step // steps_per_epoch} already trained.")
+    elif made and _schedule_is_spent(config, schedule_start(past, step), step, steps_per_epoch):
+        epochs_begun = math.ceil(step / steps_per_epoch)
+        made.append(Change(step, "epochs", max(config.epochs, epochs_begun + EXTRA_EPOCHS)))
+    return past + made + _still_planned(planned, made)
+
+
+def _schedule_is_spent(config: Config, start: int, step: int, steps_per_epoch: int) -> bool:
+    length = config.epochs * steps_per_epoch - start
+    useful_share = SPENT_SHARE if config.recipe == "fast" else 1
+    return step - start >= useful_share * length
+
+
+def _still_planned(planned: list[Change], made: list[Change]) -> list[Change]:
+    """A value set now outranks a plan for the same setting, and a new loss outranks plans for the old one."""
+    set_now = {change.name for change in made}
+    if "loss" in set_now:
+        planned = [change for change in planned if change.name in HYPERPARAMETERS]
+    return [change for change in planned if change.name not in set_now]
 
 
 def forkable_epochs(run: Run) -> list[int]:
@@ -53,51 +65,51 @@ def forkable_epochs(run: Run) -> list[int]:
     return [step // steps_per_epoch for step in run.checkpoint_steps() if step % steps_per_epoch == 0]
 
 
-def fork(parent: Run, epoch: int, wanted: Mapping[str, Any]) -> Run:
-    """A new run that shares the parent's past up to `epoch`. The parent is only read."""
-    if epoch not in (epochs := forkable_epochs(parent)):
-        raise GovizError(
-            f"Run {parent.id} has weights for epochs {', '.join(map(str, epochs)) or 'none'}, not {epoch}."
-        )
-    status = parent.status()
+def fork(parent: Run, epoch: int | None, wanted: Mapping[str, Any], first: Config | None = None) -> Run:
+    """A new run that shares the parent's past up to `epoch`, by default its last. The parent is only read.
+
+    `first` takes the place of the parent's first config, where the user has named its loss's file again.
+    """
+    require(parent, Action.FORK)
+    first, status, epochs = first or parent.first_config, parent.status(), forkable_epochs(parent)
+    if not epochs:
+        raise GovizError(f"Run {parent.id} has no weights to fork from yet.")
+    epoch = epochs[-1] if epoch is None else epoch
+    if epoch not in epochs:
+        raise GovizError(f"Run {parent.id} has weights for epochs {', '.join(map(str, epochs))}, not {epoch}.")
     step = epoch * status.steps_per_epoch
-    if epoch >= parent.settings(step)["epochs"]:  # from the very end, there would be no future to play
-        wanted = {"epochs": epoch + EXTRA_EPOCHS, **wanted}
-    changes = with_tuning(parent.first_settings, parent.changes(), step, status.steps_per_epoch, wanted)
-    child = Run.create(parent.first_settings, changes, origin=f"forked from {parent.id} at epoch {epoch}")
-    with child.writer():
-        for kept in (kept for kept in parent.frame_steps() if kept <= step):
-            shutil.copyfile(parent.frame_path(kept), child.frame_path(kept))
-        for kept in (kept for kept in parent.checkpoint_steps() if kept <= step):
-            shutil.copyfile(parent.checkpoint_path(kept), child.checkpoint_path(kept))
-        metrics = {kind: [row for row in rows if row["step"] <= step] for kind, rows in parent.metrics().items()}
-        child.write_metrics(metrics)
-        accuracy = metrics["epochs"][-1]["accuracy"] if metrics["epochs"] else None
-        child.write_status(
-            replace(
-                status,
-                state="paused",
-                message="",
-                step=step,
-                epochs_done=epoch,
-                test_accuracy=accuracy,
-                train_seconds=0,
-            )
+    if epoch >= parent.config(step).epochs:  # from the very end, there would be no future to play
+        wanted = {"epochs": min(epoch + EXTRA_EPOCHS, HYPERPARAMETERS["epochs"].stops[-1]), **wanted}
+    changes = with_tuning(first, parent.changes(), step, status.steps_per_epoch, wanted)
+
+    child = _descendant(parent, first, changes, f"forked from {parent.id} at epoch {epoch}")
+    with RunWriter(child) as writer:
+        writer.copy_past(parent, step)
+        writer.report(
+            state=State.PAUSED,
+            step=step,
+            steps_per_epoch=status.steps_per_epoch,
+            class_names=status.class_names,
+            environment=status.environment,
         )
     return child
 
 
-def replay(original: Run) -> Run:
-    """A new run that will make the original's changes at the same steps."""
-    return Run.create(original.first_settings, original.changes(), origin=f"replay of {original.id}")
+def replay(original: Run, first: Config | None = None) -> Run:
+    """A new run that will make the original's changes at the same steps. `first` is as for `fork`."""
+    require(original, Action.REPLAY)
+    first = first or original.first_config
+    edited = original.first_config.loss_digest not in ("", first.loss_digest)
+    origin = f"replay of {original.id}" + (", with an edited loss" if edited else "")
+    return _descendant(original, first, original.changes(), origin)
 
 
-def runs_with(wanted: list[Settings]) -> list[Run | None]:
-    """For each, the stored run that has come furthest with exactly those settings, and was never tuned."""
-    untuned = []
-    for run in Run.all_in(home()):
-        with suppress(GovizError):
-            if not run.changes():
-                untuned.append((run.stored_status().step, run.first_settings, run))
-    untuned.sort(key=lambda each: -each[0])
-    return [next((run for _, settings, run in untuned if settings == each), None) for each in wanted]
+def _descendant(ancestor: Run, first: Config, changes: list[Change], origin: str) -> Run:
+    """A new run that is bound to the ancestor's images."""
+    status = ancestor.stored_status()
+    run = create_run(first, changes, images=status.images, origin=origin)
+    with RunWriter(run) as writer:
+        writer.report(findings=status.findings)
+        if ancestor.file_names_path.exists():
+            shutil.copyfile(ancestor.file_names_path, run.file_names_path)
+    return run

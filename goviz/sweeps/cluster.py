@@ -10,17 +10,19 @@ from typing import Any
 import torch
 
 from goviz import GovizError
-from goviz.datasets import new_folder, open_dataset, store_path
-from goviz.datasets.prepare import prepare
+from goviz.config import Config
+from goviz.datasets.cache import cache_path, forget_open_datasets
+from goviz.geometry.naming import Experiment
 from goviz.paths import PACKAGE, home
-from goviz.runs import Run, Status
-from goviz.settings import Settings
+from goviz.runs import Run
+from goviz.runs.files import new_folder
+from goviz.runs.store import create_run
 from goviz.training.foreground import train_in_foreground
 
 Files = dict[str, bytes]  # by path inside a folder
 
 
-def train_on_ray(cells: dict[int, Settings], address: str) -> Iterator[tuple[int, Run | Exception]]:
+def train_on_ray(cells: dict[int, Experiment], sweep: str, address: str) -> Iterator[tuple[int, Run | Exception]]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray
@@ -35,17 +37,12 @@ def train_on_ray(cells: dict[int, Settings], address: str) -> Iterator[tuple[int
         cores = max(int(node["Resources"].get("CPU", 1)) for node in ray.nodes() if node["Alive"])
         threads, has_gpus = min(torch.get_num_threads(), cores), "GPU" in ray.cluster_resources()
         task, images, running = ray.remote(_train_remotely), {}, {}
-        for place, cell in cells.items():
-            try:
-                key = prepare(cell).key
-            except (GovizError, OSError) as error:
-                yield place, error
-                continue
+        for place, (cell, key) in cells.items():
             if key not in images:
-                images[key] = ray.put(_read_files(store_path(key)))
+                images[key] = ray.put(_read_files(cache_path(key)))
             on_gpu = has_gpus and cell.device != "cpu"
             sized = task.options(num_cpus=1 if on_gpu else threads, num_gpus=int(on_gpu))
-            running[sized.remote(cell, key, images[key], threads)] = place
+            running[sized.remote(cell, sweep, key, images[key], threads)] = place
         while running:
             (done,), _ = ray.wait(list(running))
             result: Any = done
@@ -59,17 +56,16 @@ def train_on_ray(cells: dict[int, Settings], address: str) -> Iterator[tuple[int
         ray.shutdown()
 
 
-def _train_remotely(cell: Settings, key: str, images: Files, threads: int) -> tuple[str, Files]:
+def _train_remotely(cell: Config, sweep: str, key: str, images: Files, threads: int) -> tuple[str, Files]:
     os.environ["GOVIZ_HOME"] = tempfile.mkdtemp(prefix="goviz-")
     try:
         torch.set_num_threads(threads)
-        _write_files(store_path(key), images)
-        run = Run.create(cell)
-        run.write_status(Status(images=key))
+        _write_files(cache_path(key), images)
+        run = create_run(cell, images=key, sweep=sweep)
         train_in_foreground([run])
         return run.id, _read_files(run.path)
     finally:
-        open_dataset.cache_clear()
+        forget_open_datasets()
         shutil.rmtree(home(), ignore_errors=True)
 
 

@@ -2,89 +2,127 @@
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from goviz import GovizError
+from goviz.config import Config
 from goviz.datasets.prepare import prepare
 from goviz.figures.overview import duration
-from goviz.runs import Run
-from goviz.runs.lineage import runs_with
-from goviz.settings import Settings
-from goviz.sweeps import Sweep
-from goviz.sweeps.results import write_results
-from goviz.training.foreground import trained
-from goviz.training.graphed import WARM_UP_STEPS, GraphedTrainer
-from goviz.training.race import explain
+from goviz.geometry.comparison import row_key
+from goviz.geometry.naming import Experiment, describe
+from goviz.runs import Run, State
+from goviz.runs.store import create_run, experiment_key, reusable_runs
+from goviz.sweeps.estimate import estimate_seconds
+from goviz.sweeps.grid import Sweep
+from goviz.sweeps.results import Row, claim_folder, write_results
+from goviz.training.failures import explain
+from goviz.training.foreground import to_its_end
 
-Outcome = tuple[int, Run | Exception]  # with the cell's place
+TABLES_SHARE = 0.03  # of the sweep's time, at most, goes on keeping its tables up to date
+
+Outcome = Run | Exception
 
 
-def run_sweep(sweep: Sweep, ray_address: str | None = None, estimate_only: bool = False) -> tuple[Path | None, bool]:
-    """The results' folder, and whether every cell finished. The tables are written again after each cell."""
-    stored = enumerate(runs_with(sweep.cells))
-    outcomes: dict[int, Run | Exception] = {place: run for place, run in stored if run and run.has_ended()}
-    waiting = {place: cell for place, cell in enumerate(sweep.cells) if place not in outcomes}
-    seconds = estimate_seconds(list(waiting.values()))
+class Report(NamedTuple):
+    folder: Path
+    table: str  # Markdown
+    complete: bool  # whether every cell finished
+
+
+def run_sweep(sweep: Sweep, ray_address: str | None = None, estimate_only: bool = False) -> Report | None:
+    cells, outcomes = _with_images(sweep.cells)
+    stored, waiting = reusable_runs(), {}
+    for place, cell in enumerate(cells):
+        run = stored.get(experiment_key(*cell))
+        if place not in outcomes and run and run.state.ended:
+            outcomes[place] = run
+        elif place not in outcomes:
+            waiting[place] = cell
+    done = [outcome.id for outcome in outcomes.values() if isinstance(outcome, Run)]
+    seconds = estimate_seconds(list(waiting.values())) if waiting else 0
     print(
-        f"{sweep.title}: {len(sweep.cells)} cells, {len(outcomes)} already done. "
+        f"{sweep.title}: {len(cells)} cells, {len(done)} already done. "
         f"The rest would take about {duration(seconds)} on this machine.",
         file=sys.stderr,
     )
     if estimate_only:
-        return None, True
+        return None
+
     if ray_address:
         from goviz.sweeps.cluster import train_on_ray
 
-        arriving = train_on_ray(waiting, ray_address)
+        arriving = train_on_ray(waiting, sweep.name, ray_address)
     else:
-        arriving = _train_here(waiting)
-    result = _write(sweep, outcomes)
-    for place, outcome in arriving:
-        outcomes[place] = outcome
-        result = _write(sweep, outcomes)
-    return result
+        arriving = _train_here(waiting, sweep.name, stored)
+    folder = claim_folder(sweep, done)
+    next_write_at = _write_in_passing(folder, sweep, cells, outcomes)
+    try:
+        for place, outcome in arriving:
+            outcomes[place] = outcome
+            if time.monotonic() >= next_write_at:
+                next_write_at = _write_in_passing(folder, sweep, cells, outcomes)
+    finally:  # after Ctrl-C too
+        report = _write(folder, sweep, cells, outcomes)
+    return report
 
 
-def estimate_seconds(cells: list[Settings]) -> float:
-    """From a few real steps of each kind of cell."""
-    total, epoch_seconds = 0.0, {}
-    for cell in cells:
-        sizes = (cell[name] for name in ("batch_size", "train_size", "holdout", "image_size", "feature_dim"))
-        if (kind := (cell.dataset, cell.network, cell.recipe, cell.device, *sizes)) not in epoch_seconds:
-            epoch_seconds[kind] = 0.0
-            with suppress(GovizError, OSError, RuntimeError):  # the cell will fail in its turn, and say why
-                trainer = GraphedTrainer(cell, prepare(cell))
-                for _ in range(first := WARM_UP_STEPS + 1 if trainer.has_graphs() else 1):  # these set the kernels up
-                    float(trainer.train_step(0)["accuracy"])
-                began = time.perf_counter()
-                while trainer.step == first or time.perf_counter() - began < 0.5:
-                    float(trainer.train_step(0)["accuracy"])
-                # Measuring an image costs about a third as much as training on it.
-                steps = trainer.batches.steps_per_epoch + len(trainer.batches.labels["test"]) / trainer.batches.size / 3
-                epoch_seconds[kind] = steps * (time.perf_counter() - began) / (trainer.step - first)
-        total += cell["epochs"] * epoch_seconds[kind]
-    return total
+def _with_images(configs: list[Config]) -> tuple[list[Experiment], dict[int, Outcome]]:
+    """The distinct cells, each bound to its images as they are now; and by place, the errors of any with none."""
+    prepared: dict[tuple[str, str, int], str | Exception] = {}
+    cells: dict[str, Experiment] = {}
+    errors: dict[int, Outcome] = {}
+    for config in configs:
+        if (source := (config.dataset, config.data_dir, config.image_size)) not in prepared:
+            try:
+                dataset = prepare(replace(config, holdout=0))
+                prepared[source] = dataset.key
+                for finding in dataset.findings:
+                    print(f"{config.shown('dataset')}: {finding}", file=sys.stderr)
+            except (GovizError, OSError) as error:
+                prepared[source] = error
+        images = prepared[source]
+        cell = Experiment(config, images if isinstance(images, str) else "")
+        if (key := experiment_key(*cell)) not in cells:
+            if isinstance(images, Exception):
+                errors[len(cells)] = images
+            cells[key] = cell
+    return list(cells.values()), errors
 
 
-def _train_here(cells: dict[int, Settings]) -> Iterator[Outcome]:
-    for place, cell in cells.items():
+def _train_here(cells: dict[int, Experiment], sweep: str, stored: dict[str, Run]) -> Iterator[tuple[int, Outcome]]:
+    for place, (config, images) in cells.items():
         try:
-            yield place, trained(cell)
+            run = stored.get(experiment_key(config, images)) or create_run(config, images=images, sweep=sweep)
+            yield place, to_its_end(run)
         except (GovizError, OSError) as error:
             yield place, error
 
 
-def _write(sweep: Sweep, outcomes: dict[int, Run | Exception]) -> tuple[Path, bool]:
-    runs, failures = [], []
-    for place, outcome in sorted(outcomes.items()):
-        if isinstance(outcome, Run) and outcome.status().state == "finished":
-            runs.append(outcome)
-        else:
-            cell = ", ".join(f"{name}={value}" for name, value in sweep.cells[place].departures().items())
-            reason = (
-                outcome.status().message or outcome.status().state if isinstance(outcome, Run) else explain(outcome)
-            )
-            failures.append(f"{cell or 'the defaults'}: {reason}")
-    return write_results(sweep, runs, failures), not failures
+def _write_in_passing(folder: Path, sweep: Sweep, cells: list[Experiment], outcomes: dict[int, Outcome]) -> float:
+    """Returns when to write next. The tables take longer as they grow, so after every cell would be quadratic."""
+    began = time.monotonic()
+    _write(folder, sweep, cells, outcomes)
+    return began + (time.monotonic() - began) / TABLES_SHARE
+
+
+def _write(folder: Path, sweep: Sweep, cells: list[Experiment], outcomes: dict[int, Outcome]) -> Report:
+    places_by_row = defaultdict(list)
+    for place, cell in enumerate(cells):
+        places_by_row[row_key(*cell)].append(place)
+    names = describe([cells[places[0]] for places in places_by_row.values()])
+    rows, failures = [], []
+    for name, places in zip(names, places_by_row.values(), strict=True):
+        rows.append(row := Row(name, len(places), []))
+        for place in (place for place in places if place in outcomes):
+            outcome, config = outcomes[place], cells[place].config
+            if isinstance(outcome, Exception):
+                failures.append(f"{name}, seed {config.seed}: {explain(outcome, config)}")
+            elif (status := outcome.name_and_status()[1]).state is State.FINISHED:
+                row.runs.append(outcome.id)
+            else:
+                failures.append(f"{name}, seed {config.seed}: {status.message or status.state}")
+    return Report(folder, write_results(folder, sweep, rows, failures), not failures)

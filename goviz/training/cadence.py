@@ -14,6 +14,7 @@ class Sizes(NamedTuple):
 LIVE, EARLY, WHOLE = Sizes(500, 150), Sizes(1000, 250), Sizes(None, 2000)
 EARLY_STEPS = (4, 8, 16, 32, 64, 128, 256)  # kept for replay, since most of the action is in the first epoch
 SECONDS_BETWEEN_FRAMES = 0.29
+ROWS_PER_EPOCH = 10  # of the loss's curves
 
 
 class Cadence:

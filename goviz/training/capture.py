@@ -30,7 +30,7 @@ def capture(step: int, loss: Loss, test: Sample, train: Sample, batch_size: int)
         loss.train(was_training)
     if not all(np.isfinite(array).all() for array in (test_points.forces, train_points.forces, *marks.values())):
         raise FloatingPointError
-    return Frame(step, terms, test_points, train_points, marks)
+    return Frame(step, terms, {"test": test_points, "train": train_points}, marks)
 
 
 def _points(
@@ -50,7 +50,8 @@ def _points(
         predictions = loss.predict(features).cpu().numpy().astype(np.uint16)
     positions = features.detach().cpu().numpy()
     split = split_along_radius(forces, positions).clip(-LARGEST_FORCE, LARGEST_FORCE).astype(np.float16)
-    return list(terms), Points(ids.astype(np.int32), positions, labels.astype(np.uint16), predictions, split)
+    points = Points(ids.astype(np.int32), positions, predictions, labels=labels.astype(np.uint16), forces=split)
+    return list(terms), points
 
 
 def _gradient(term: Tensor, features: Tensor) -> Tensor:

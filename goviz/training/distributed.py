@@ -14,32 +14,36 @@ from typing import Any
 import torch
 from torch import Tensor, distributed, nn
 
-from goviz.datasets import Dataset
+from goviz import GovizError
+from goviz.config import Config
+from goviz.datasets import Dataset, open_dataset
+from goviz.datasets.cache import is_cached
 from goviz.datasets.prepare import prepare
-from goviz.settings import Settings
+from goviz.runs import loss_files
+from goviz.runs.loss_files import LossFile
 from goviz.training.trainer import Trainer
 
 
 class Replica(Trainer):
-    def __init__(self, settings: Settings, dataset: Dataset) -> None:
-        super().__init__(settings, dataset, share=(distributed.get_rank(), distributed.get_world_size()))
+    def __init__(self, config: Config, dataset: Dataset) -> None:
+        super().__init__(config, dataset, share=(distributed.get_rank(), distributed.get_world_size()))
 
     def wrapped(self, model: nn.Module) -> nn.Module:
         return nn.parallel.DistributedDataParallel(model)
 
 
 class Leader(Replica):
-    def __init__(self, settings: Settings, dataset: Dataset) -> None:
-        _broadcast(("open", settings))
-        super().__init__(settings, dataset)
+    def __init__(self, config: Config, dataset: Dataset) -> None:
+        _broadcast(("open", config, dataset.key, loss_files.kept(config) if config.own_card else None))
+        super().__init__(config, dataset)
 
     def train_step(self, learning_rate: float) -> dict[str, Tensor]:
         _broadcast(("train_step", learning_rate))
         return super().train_step(learning_rate)
 
-    def retune(self, settings: Settings) -> None:
-        _broadcast(("retune", settings))
-        super().retune(settings)
+    def retune(self, config: Config) -> None:
+        _broadcast(("retune", config))
+        super().retune(config)
 
     def restore(self, state: dict[str, Tensor], step: int) -> None:
         _broadcast(("restore", state, step))
@@ -67,10 +71,20 @@ def follow() -> Replica | None:
     while message := _broadcast(None):
         name, *arguments = message
         if name == "open":
-            replica = Replica(arguments[0], prepare(arguments[0]))
+            replica = _open_replica(*arguments)
         else:
             getattr(replica, name)(*arguments)
     return replica
+
+
+def _open_replica(config: Config, images: str, loss_file: LossFile | None) -> Replica:
+    """Another machine has a home of its own, and must find the same images for itself."""
+    if loss_file:
+        loss_files.keep(loss_file)
+    dataset = open_dataset(images, config.holdout) if is_cached(images) else prepare(config)
+    if dataset.key != images:
+        raise GovizError(f"The images in {config.dataset} are not the same on every machine.")
+    return Replica(config, dataset)
 
 
 def _broadcast(message: Any) -> Any:

@@ -1,6 +1,6 @@
 """On CUDA, the whole step as one graph. SampleNet's kernels are so short that launching them is most of the cost.
 
-The learning rate and the loss's knobs live in device tensors, so tuning needs no new capture. A new graph is trusted
+The learning rate and the loss's values live in device tensors, so tuning needs no new capture. A new graph is trusted
 only after it has matched an eager step; otherwise training carries on eagerly.
 """
 
@@ -12,7 +12,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from goviz.settings import Settings
+from goviz.config import Config
 from goviz.training.trainer import Trainer
 
 WARM_UP_STEPS = 3  # these create the optimisers' state, and let cuDNN and cuBLAS set up
@@ -29,7 +29,7 @@ class GraphedTrainer(Trainer):
     _distrusted = False
 
     def learn(self, images: Tensor, plan: Tensor) -> dict[str, Tensor]:
-        if self._distrusted or self.settings.own_card or not (self.has_graphs() and self.model.loss.capturable):
+        if self._distrusted or self.config.own_card or not (self.has_graphs() and self.model.loss.capturable):
             return super().learn(images, plan)
         if not self._steps_warmed:
             self._inputs = (images.clone(), plan.clone())
@@ -41,14 +41,14 @@ class GraphedTrainer(Trainer):
         self._steps_warmed += 1
         return self.warm_up(self._eager) if self._steps_warmed <= WARM_UP_STEPS else self._capture_and_check()
 
-    def retune(self, settings: Settings) -> None:
-        knobs = settings.card.knobs
+    def retune(self, config: Config) -> None:
+        hyperparameters = config.card.hyperparameters
         # A whole number, such as L-Softmax's m, may change which kernels run.
-        if settings.loss != self.settings.loss or any(
-            settings[name] != self.settings[name] for name in knobs if knobs[name].whole
+        if config.loss != self.config.loss or any(
+            config[name] != self.config[name] for name in hyperparameters if hyperparameters[name].whole
         ):
             self.replay, self._steps_warmed = None, 0
-        super().retune(settings)
+        super().retune(config)
 
     def restore(self, state: dict[str, Tensor], step: int) -> None:
         self.replay, self._steps_warmed = None, 0
@@ -59,7 +59,7 @@ class GraphedTrainer(Trainer):
 
         A graph is replayed on the stream that captured it, because it keeps that stream's cuBLAS workspace.
         """
-        if self.device.type != "cuda" or self.settings.own_card:  # a user's loss may keep tensors of its own
+        if self.device.type != "cuda" or self.config.own_card:  # a user's loss may keep tensors of its own
             return super().own_stream()
         return self._stream
 
@@ -97,9 +97,9 @@ class GraphedTrainer(Trainer):
         return super().learn(*self._inputs)
 
     def _move_values_to_device(self) -> None:
-        for name, knob in self.settings.card.knobs.items():
-            if not knob.whole:
-                setattr(self.model.loss, name, torch.tensor(float(self.settings[name]), device=self.device))
+        for name, hyperparameter in self.config.card.hyperparameters.items():
+            if not hyperparameter.whole:
+                setattr(self.model.loss, name, torch.tensor(float(self.config[name]), device=self.device))
         for group in (group for optimiser in self.optimisers for group in optimiser.param_groups):
             group["lr"] = torch.tensor(float(group["lr"]), device=self.device)
             if "capturable" in group:

@@ -2,20 +2,20 @@
 
 import sys
 from contextlib import AbstractContextManager, redirect_stderr
-from dataclasses import replace
 from io import StringIO
 
-from goviz.runs import Run
+from goviz.runs import State
+from goviz.runs.writer import RunWriter
 
 
-def shown_on_the_page(run: Run) -> AbstractContextManager[object]:
-    terminal, status = sys.stderr, run.stored_status()
+def shown_on_the_page(writer: RunWriter) -> AbstractContextManager[object]:
+    terminal = sys.stderr
 
     class Echo(StringIO):
         def write(self, text: str) -> int:
             if "%|" in text:
                 share = text.partition("%|")[0].split()[-1]
-                run.write_status(replace(status, state="running", message=f"Preparing the images: {share}%"))
+                writer.report(state=State.RUNNING, message=f"Preparing the images: {share}%")
             return terminal.write(text)
 
     return redirect_stderr(Echo())

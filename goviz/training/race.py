@@ -3,18 +3,20 @@
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
-import torch
-
-from goviz import GovizError
 from goviz.runs import Run
+from goviz.runs.writer import RunWriter
+from goviz.training.failures import explain
 from goviz.training.graphed import GraphedTrainer
 from goviz.training.session import Session
 from goviz.training.trainer import Trainer
 
 SECONDS_BETWEEN_COMMANDS = 0.03
+# Ctrl-C, a request to end, a closed terminal, and Windows' Ctrl-Break; each where the system has it.
+STOPPING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class Race:
@@ -23,66 +25,55 @@ class Race:
     def __init__(self, kind: type[Trainer] = GraphedTrainer) -> None:
         self.kind = kind
         self.sessions: dict[Run, Session] = {}
-        self.failures: dict[Run, str] = {}
+        self.failures: dict[Run, Exception] = {}
         self.stopping = threading.Event()
-        self._locks: dict[Run, ExitStack] = {}
         self._commanded: list[Run] = []
         self._next_look_at = 0.0
 
     def enter(self, run: Run) -> None:
         if run in self.sessions:
             return
-        lock = ExitStack()
-        lock.enter_context(run.writer())
-        self._locks[run] = lock
-        with self._failing_alone(run):
-            self.sessions[run] = Session(run, self.kind)
+        writer = RunWriter(run)
+        with self._failing_alone(writer):
+            self.sessions[run] = Session(writer, self.kind)
             self._next_look_at = 0.0
 
     def advance(self) -> None:
-        run = min(self.sessions, key=lambda run: self.sessions[run].epoch)
         if time.monotonic() >= self._next_look_at:  # a leader's commands do not wait for the rest to catch up
             self._next_look_at = time.monotonic() + SECONDS_BETWEEN_COMMANDS
-            self._commanded = [run for run in self.sessions if run.commands()]
+            self._commanded = [run for run, session in self.sessions.items() if session.has_commands()]
         commanded = bool(self._commanded)
-        run = self._commanded.pop() if commanded else run
-        with self._failing_alone(run):
-            self.sessions[run].cadence.entrants = len(self.sessions)
-            self.sessions[run].advance(commanded, stop=self.stopping.is_set())
-            if self.sessions[run].over:
-                self._leave(run)
+        run = self._commanded.pop() if commanded else min(self.sessions, key=lambda run: self.sessions[run].epoch)
+        session = self.sessions[run]
+        with self._failing_alone(session.writer):
+            session.cadence.entrants = len(self.sessions)
+            session.advance(commanded, stop=self.stopping.is_set())
+            if session.over:
+                self._leave(session.writer)
 
     @contextmanager
-    def stopping_on(self, *signals: signal.Signals) -> Iterator[None]:
-        """Turn these signals into an orderly stop, with a checkpoint."""
-        previous = {number: signal.signal(number, lambda *_: self.stopping.set()) for number in signals}
+    def stopping_on_signals(self) -> Iterator[None]:
+        """Turn them into an orderly stop, with a checkpoint. Under nohup, a hang-up stays ignored."""
+        heeded = [
+            each for each in STOPPING_SIGNALS if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN
+        ]
+        previous = {each: signal.signal(each, lambda *_: self.stopping.set()) for each in heeded}
         try:
             yield
         finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+            for each, handler in previous.items():
+                signal.signal(each, handler)
 
     @contextmanager
-    def _failing_alone(self, run: Run) -> Iterator[None]:
+    def _failing_alone(self, writer: RunWriter) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.failures[run] = explain(error)
-            self._leave(run, self.failures[run])
+            writer.fail(explain(error, writer.run.first_config), error)
+            traceback.clear_frames(error.__traceback__)  # they would keep the trainer, and its memory on the GPU
+            self.failures[writer.run] = error
+            self._leave(writer)
 
-    def _leave(self, run: Run, failure: str = "") -> None:
-        with self._locks.pop(run):
-            if session := self.sessions.pop(run, None):
-                session.journal.close()
-            if failure:
-                run.write_failure(failure)
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, GovizError):
-        return str(error).rpartition("GovizError: ")[2].strip()  # a DataLoader or Ray puts its traceback first
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error):
-        return "Training ran out of memory. Close other programs and resume, or use a smaller batch_size or network."
-    if isinstance(error, OSError):
-        return f"The run could not be written: {error.strerror or error}. Its finished epochs are safe."
-    return f"Training failed with {type(error).__name__}: {error}"
+    def _leave(self, writer: RunWriter) -> None:
+        self.sessions.pop(writer.run, None)
+        writer.close()

@@ -1,4 +1,4 @@
-"""Each recipe's optimisers and learning-rate schedule. Their default numbers are in `goviz.settings`."""
+"""Each recipe's optimisers and learning-rate schedule. Their default numbers are in `goviz.config`."""
 
 from collections import defaultdict
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import SGD, AdamW, Optimizer
 
-from goviz.settings import Settings
+from goviz.config import Config
 
 ADAMW_SHARE = 1 / 12  # of `lr`, which is Muon's rate
 RESTART_SHARE = 0.5  # of `lr`, when a run is given more epochs
@@ -59,29 +59,34 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
     return matrices
 
 
-def build_optimisers(model: nn.Module, settings: Settings) -> list[Optimizer]:
-    parameters, decay = list(model.parameters()), settings["weight_decay"]
-    if settings.recipe == "paper":
+def build_optimisers(model: nn.Module, config: Config) -> list[Optimizer]:
+    parameters, decay = list(model.parameters()), config.weight_decay
+    if config.recipe == "paper":
         optimiser = SGD(parameters, momentum=0.9, weight_decay=decay, fused=True)
         for weight in parameters:  # fused, it starts every momentum or none, and a fork's new loss has none
             optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
         return [optimiser]
     filters = [weight for name, weight in model.named_parameters() if weight.ndim == 4 and "body" in name][1:]
     rest = [weight for weight in parameters if all(weight is not other for other in filters)]
-    return [Muon(filters), AdamW(rest, weight_decay=decay, fused=True)]
+    adamw = AdamW(rest, weight_decay=decay, fused=True)
+    if rest[0].device.type == "cpu":
+        # At each step it would ask the GPU whether a graph is being captured, which fails on one that is full.
+        adamw._accelerator_graph_capture_health_check = lambda: None  # type: ignore[method-assign]
+    return [Muon(filters), adamw]
 
 
-def learning_rate(settings: Settings, step: int, steps_per_epoch: int, restarted_at: int) -> float:
-    if settings.recipe == "paper":
-        return settings["lr"] * settings["decay_by"] ** (step // steps_per_epoch // settings["decay_every"])
-    end = settings["epochs"] * steps_per_epoch
-    return settings["lr"] * (RESTART_SHARE if restarted_at else 1) * (end - step) / (end - restarted_at)
+def learning_rate(config: Config, step: int, steps_per_epoch: int, restarted_at: int) -> float:
+    if config.recipe == "paper":
+        return config.lr * config.decay_by ** (step // steps_per_epoch // config.decay_every)
+    end = config.epochs * steps_per_epoch
+    return config.lr * (RESTART_SHARE if restarted_at else 1) * (end - step) / (end - restarted_at)
 
 
 def set_learning_rate(optimisers: list[Optimizer], rate: float) -> None:
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             own = rate * ADAMW_SHARE if isinstance(optimiser, AdamW) else rate
-            group["lr"] = (
-                group["lr"].fill_(own) if isinstance(group["lr"], Tensor) else own
-            )  # a CUDA graph reads it there
+            if isinstance(group["lr"], Tensor):  # a CUDA graph reads it there
+                group["lr"].fill_(own)
+            else:
+                group["lr"] = own

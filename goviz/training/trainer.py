@@ -1,21 +1,24 @@
 """A network, a loss and their optimisers: one step at a time, and their state as plain tensors."""
 
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from goviz.config import Config
 from goviz.datasets import Dataset
 from goviz.geometry.decomposition import class_means
-from goviz.losses import Loss, build_loss, cap_gradient
+from goviz.losses import Loss
+from goviz.losses._building import build_loss
+from goviz.losses._capping import shortened
 from goviz.networks import Network
 from goviz.runs.frames import Frame
-from goviz.settings import Settings
 from goviz.training.batches import Batches
 from goviz.training.cadence import WHOLE, Sizes
 from goviz.training.capture import capture
-from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory
+from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory, memory_format
 from goviz.training.recipes import build_optimisers, set_learning_rate
 
 
@@ -28,28 +31,30 @@ class Model(nn.Module):
 
     def forward(self, images: Tensor, labels: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         features = self.network(images, self.bf16)
-        return features.detach(), self.loss.terms(cap_gradient(features, self.cap) if self.cap else features, labels)
+        if self.cap:
+            features.register_hook(partial(shortened, cap=self.cap))
+        return features.detach(), self.loss.terms(features, labels)
 
 
 class Trainer:
-    def __init__(self, settings: Settings, dataset: Dataset, share: tuple[int, int] = (0, 1)) -> None:
+    def __init__(self, config: Config, dataset: Dataset, share: tuple[int, int] = (0, 1)) -> None:
         keep_freed_memory()
-        self.settings, self.step = settings, 0
-        self.device = choose_device(settings.device)
+        self.config, self.step = config, 0
+        self.device, self.device_note = choose_device(config.device)
         self.classes = len(dataset.class_names)
-        self.batches = Batches(dataset, settings, self.device, share)
+        self.batches = Batches(dataset, config, self.device, share)
         self._upcoming = self.batches.training(0)
-        torch.manual_seed(settings["seed"])
+        torch.manual_seed(config.seed)
         # The network is made first, so that it starts the same under every loss.
-        network = Network(settings.network, dataset.train.images.shape[1:], settings["feature_dim"])
-        bf16 = bool(settings["bf16"]) and has_fast_bf16(self.device)
-        if self.device.type == "cpu" and settings.network == "samplenet":
+        network = Network(config.network, dataset.train.images.shape[1:], config.feature_dim)
+        bf16 = bool(config.bf16) and has_fast_bf16(self.device)
+        if self.device.type == "cpu" and config.network == "samplenet":
             from goviz.networks.pooled import fuse_pooling  # a GPU has no use for Numba
 
             fuse_pooling(network.body, bf16)
-        self.model = Model(network, build_loss(settings, self.classes), settings["grad_cap"], bf16)
-        self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimisers, self._forward = build_optimisers(self.model, settings), self.wrapped(self.model)
+        self.model = Model(network, build_loss(config, self.classes), config.grad_cap, bf16)
+        self.model.to(self.device, memory_format=memory_format(self.device))  # type: ignore[call-overload]
+        self.optimisers, self._forward = build_optimisers(self.model, config), self.wrapped(self.model)
 
     def wrapped(self, model: nn.Module) -> nn.Module:
         """The module that a training step calls."""
@@ -63,7 +68,7 @@ class Trainer:
         """The batch's loss terms and accuracy. They stay on the device, so nothing here waits for it."""
         images, plan = next(self._upcoming)
         # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
-        torch.default_generator.manual_seed(hash((self.settings["seed"], self.step)) % 2**32)
+        torch.default_generator.manual_seed(hash((self.config.seed, self.step)) % 2**32)
         set_learning_rate(self.optimisers, learning_rate)
         results = self.learn(images, plan)
         self.step += 1
@@ -74,7 +79,7 @@ class Trainer:
         images, labels = self.batches.augmented(images, plan), plan[0]
         features, terms = self._forward(images, labels)
         torch.stack(list(terms.values())).sum().backward()
-        if clip := self.settings["grad_clip"]:
+        if clip := self.config.grad_clip:
             nn.utils.clip_grad_norm_(self.model.parameters(), clip)
         with torch.no_grad():
             accuracy = (self.model.loss.predict(features) == labels).float().mean()
@@ -84,15 +89,15 @@ class Trainer:
         self.model.loss.constrain()
         return {name: term.detach() for name, term in terms.items()} | {"accuracy": accuracy}
 
-    def retune(self, settings: Settings) -> None:
-        if settings.loss != self.settings.loss:
-            self._change_loss(settings)
-        self.settings = settings
-        for name in settings.card.knobs:
+    def retune(self, config: Config) -> None:
+        if config.loss != self.config.loss:
+            self._change_loss(config)
+        self.config = config
+        for name in config.card.hyperparameters:
             if isinstance(held := getattr(self.model.loss, name, None), Tensor):  # a CUDA graph reads it there
-                held.fill_(settings[name])
+                held.fill_(config[name])
             else:
-                setattr(self.model.loss, name, settings[name])
+                setattr(self.model.loss, name, config[name])
 
     @torch.no_grad()
     def features(self, split: str, ids: np.ndarray) -> Tensor:
@@ -128,7 +133,7 @@ class Trainer:
 
     def _load(self, state: dict[str, Tensor], step: int) -> None:
         self.model.load_state_dict({name: tensor for name, tensor in state.items() if "/" not in name})
-        self.optimisers = build_optimisers(self.model, self.settings)
+        self.optimisers = build_optimisers(self.model, self.config)
         owners = {each: owner for owner in self.optimisers for group in owner.param_groups for each in group["params"]}
         for path in (path for path in state if "/" in path):
             _, name, key = path.split("/")
@@ -138,12 +143,12 @@ class Trainer:
             owners[parameter].state[parameter][key] = torch.empty_like(like, device=self.device).copy_(moment)
         self.step, self._upcoming = step, self.batches.training(step)
 
-    def _change_loss(self, settings: Settings) -> None:
+    def _change_loss(self, config: Config) -> None:
         state = {
             name: tensor for name, tensor in self.state().items() if not name.startswith(("loss", "optimiser/loss"))
         }
-        torch.manual_seed(settings["seed"])
-        loss = build_loss(settings, self.classes).to(self.device)
+        torch.manual_seed(config.seed)
+        loss = build_loss(config, self.classes).to(self.device)
         if self.step:
             ids = self.batches.train_ids[: WHOLE.train]
             means = class_means(

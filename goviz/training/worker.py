@@ -5,59 +5,77 @@ standard input closes, the app has stopped or died, so the worker checkpoints an
 """
 
 import json
+import logging
+import os
 import queue
-import signal
-import sys
 import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import TextIO
 
 from goviz import GovizError
+from goviz.config import Config
 from goviz.datasets import open_dataset
 from goviz.runs import Run
-from goviz.settings import Settings
+from goviz.runs.commands import pending
 from goviz.training.cadence import LIVE
 from goviz.training.race import Race
 from goviz.training.trainer import Trainer
 
 
 def main() -> None:
-    answers, sys.stdout = sys.stdout, sys.stderr  # a library's print must not pass for an answer
+    requests, answers = _take_standard_streams()
     race, jobs = Race(), queue.SimpleQueue[str]()
-    _warm_up()  # before the thread: on Windows, a pending read of standard input blocks the loading of libraries
+    _warm_up()
 
     def listen() -> None:
-        # Not sys.stdin itself: a forked DataLoader closes that, and would wait for ever on this thread's lock.
-        with open(sys.stdin.fileno(), closefd=False) as lines:
-            for line in lines:
-                jobs.put(line)
+        for line in requests:
+            jobs.put(line)
         race.stopping.set()
 
     threading.Thread(target=listen, daemon=True).start()
     unanswered = 0
-    with race.stopping_on(signal.SIGINT, signal.SIGTERM):
+    with race.stopping_on_signals():
         while race.sessions or not race.stopping.is_set():
             with suppress(queue.Empty):
                 folders = json.loads(jobs.get(block=not race.sessions, timeout=0.2))
                 unanswered += 1
                 for run in (Run(Path(folder)) for folder in folders):
-                    with suppress(GovizError):  # deleted meanwhile, or another process writes it and will obey
-                        if run.commands():
+                    # Deleted or finished meanwhile, or another process writes it and will obey.
+                    with suppress(GovizError, OSError):
+                        if pending(run):
                             race.enter(run)
             if race.sessions:
                 race.advance()
             elif unanswered and not race.stopping.is_set():
+                race.failures.clear()  # each is in its run's log
                 print("\n" * unanswered, end="", file=answers, flush=True)
                 unanswered = 0
 
 
+def _take_standard_streams() -> tuple[TextIO, TextIO]:
+    """The app's two pipes, moved to where no library or child process will touch them.
+
+    A library's print must not pass for an answer. And on Windows, whatever looks at a pipe waits while a thread is
+    reading it, which would hang a DataLoader's processes as they start (CPython issue 78961).
+    """
+    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return requests, answers
+
+
 def _warm_up() -> None:
     """Pay for imports, data and kernels before anyone clicks Train."""
-    trainer = Trainer(Settings.parse({}), open_dataset("mnist", 0))
-    trainer.train_step(0)
-    trainer.frame(LIVE)
     import_module("sklearn.neighbors")
+    try:
+        trainer = Trainer(Config(), open_dataset("mnist", 0))
+        trainer.train_step(0)
+        trainer.frame(LIVE)
+    except Exception:  # such as a GPU that has just filled up. A run may not need it, and says so if it does.
+        logging.getLogger(__name__).exception("The worker could not warm up.")
 
 
 if __name__ == "__main__":

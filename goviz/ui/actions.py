@@ -8,12 +8,14 @@ from typing import Any
 import streamlit as st
 
 from goviz import GovizError
+from goviz.config import Change, Config
 from goviz.figures.exports import FORMATS, export_bytes
 from goviz.geometry.diagnosis import diagnosis_of
-from goviz.runs import ACTIVE, Run, lineage
-from goviz.settings import Change, Settings
-from goviz.ui import address, inputs
-from goviz.ui.pool import POOL, require_built_in
+from goviz.runs import Run, State, lineage
+from goviz.runs.permissions import Action, allows, require
+from goviz.runs.store import create_run
+from goviz.ui import address, inputs, own_images
+from goviz.ui.pool import POOL
 from goviz.ui.shell import status_shown
 from goviz.ui.text import plain, problem, problems_shown
 
@@ -26,50 +28,61 @@ def button(label: str, action: Callable[[], object], **options: Any) -> None:
     st.button(label, on_click=act, **options)
 
 
-def start(entrants: Sequence[Settings], replacing: Sequence[Run]) -> None:
-    start_runs([Run.create(settings) for settings in entrants], replacing)
+def start(entrants: Sequence[Config], replacing: Sequence[Run]) -> None:
+    """The entrants share a data set."""
+    images = own_images.key_of(entrants[0])
+    start_runs([create_run(config, images=images) for config in entrants], replacing)
 
 
 def start_runs(runs: list[Run], replacing: Sequence[Run]) -> None:
     """The runs that leave this tab's stage are paused, so that the new ones need not queue behind them."""
-    if active := [run for run in replacing if POOL.status(run).state in ACTIVE]:
-        POOL.command(active, "pause")
+    if active := [run for run in replacing if POOL.status(run).state.active and allows(run, Action.PAUSE)]:
+        POOL.command(active, Action.PAUSE)
         st.toast("Paused what was training here. It is on the Runs page.")
-    POOL.command(runs, "resume")
+    POOL.command(runs, Action.RESUME)
     address.open_runs(runs)
 
 
-def tune(runs: Sequence[Run], name: str, value: float) -> None:
-    POOL.tune(runs, name, value)
+def tune(runs: Sequence[Run], on_stage: Sequence[Run], name: str, value: float) -> None:
+    """Where that makes forks, they take their parents' places on the stage."""
+    successors = dict(zip(runs, POOL.tune(runs, name, value), strict=True))
+    if any(run != successor for run, successor in successors.items()):
+        address.put("run", [successors.get(run, run).id for run in on_stage])
+        st.toast("This is now a fork with the new value. The original run stays as it was.")
     address.put("at", None)
 
 
-def continue_live(run: Run, **wanted: Any) -> None:
-    start_runs([lineage.fork(run, run.status().epochs_done, wanted)], [])
+def continue_live(run: Run) -> None:
+    start_runs([lineage.fork(run, None, {})], [])
 
 
 def transport(runs: Sequence[Run]) -> None:
     """Pause, step, resume and stop, for all of these runs at once."""
-    states = {run: status_shown(run).state for run in runs if not (run.recorded or run.from_own_loop)}
-    active = [run for run, state in states.items() if state in ACTIVE]
-    resting = [run for run, state in states.items() if state not in (*ACTIVE, "finished")]
-    stoppable = active + [run for run in resting if states[run] == "paused"]
+    states = {run: status_shown(run).state for run in runs}
+    steerable = [run for run in runs if allows(run, Action.STOP)]
+    active = [run for run in steerable if states[run].active]
+    resting = [run for run in steerable if not states[run].active]
+    stoppable = active + [run for run in resting if states[run] is State.PAUSED]
     with st.container(horizontal=True, gap="xsmall"):
-        for label, action, chosen in (
-            ("Pause", "pause", active) if active else ("Resume", "resume", resting),
-            ("Step", "step", [] if active else resting),
-            ("Stop", "stop", stoppable),
+        for action, chosen in (
+            (Action.PAUSE, active) if active else (Action.RESUME, resting),
+            (Action.STEP, [] if active else resting),
+            (Action.STOP, stoppable),
         ):
-            button(label, partial(POOL.command, chosen, action), disabled=not chosen, width="stretch", key=action)
-    if queued := [run for run, state in states.items() if state == "queued"]:
+            act = partial(POOL.command, chosen, action)
+            button(action.capitalize(), act, disabled=not chosen, width="stretch", key=action)
+    if queued := [run for run, state in states.items() if state is State.QUEUED]:
         button("Queued: pause the other runs and start now", partial(POOL.make_way_for, queued), width="stretch")
 
 
 def troubles(runs: Sequence[Run]) -> None:
+    for note in {status_shown(run).device_note for run in runs} - {""}:
+        st.info(plain(note))
     for run in runs:
         status, prefix = status_shown(run), f"{run.name}: " if len(runs) > 1 else ""
-        if status.state in ("failed", "diverged"):
-            problem(prefix + status.message)
+        if status.state.broken:
+            logged = status.state is State.FAILED and run.log_path.exists()
+            problem(prefix + status.message + (f" The details are in {run.log_path}" if logged else ""))
         elif diagnosis := _diagnosis(run, status.epochs_done):
             st.warning(plain(prefix + diagnosis))
 
@@ -92,21 +105,21 @@ def fork_form(run: Run) -> None:
         on_stage = address.read_number("at", address.VIEW_NUMBERS["at"], epochs[-1] / 2)
         default = max([epoch for epoch in epochs if epoch <= on_stage], default=epochs[0])
         epoch = st.selectbox("From epoch", epochs, epochs.index(default))
-        settings = run.settings(epoch * run.status().steps_per_epoch)
-        settings = settings.after(Change(0, name, value) for name, value in wanted.items())
+        config = run.config(epoch * run.status().steps_per_epoch)
+        config = config.after(Change(0, name, value) for name, value in wanted.items())
 
         def choose_loss(loss: str) -> None:
             wanted.clear()
-            wanted.update({"loss": loss} if loss != run.settings(epoch * run.status().steps_per_epoch).loss else {})
+            wanted.update({"loss": loss} if loss != run.config(epoch * run.status().steps_per_epoch).loss else {})
 
-        if not settings.own_card:
-            inputs.loss_chooser("fork-loss", settings.loss, choose_loss)
-        inputs.sliders(settings.live_knobs, settings, "fork", wanted.__setitem__)
+        if not config.own_card:
+            inputs.loss_chooser("fork-loss", config.loss, choose_loss)
+        inputs.sliders(config.tunable, config, "fork", wanted.__setitem__)
         if st.button("Play both futures", type="primary", width="stretch"):
             with problems_shown():
-                require_built_in(run)
+                require(run, Action.FORK, on_page=True)
                 child = lineage.fork(run, epoch, wanted)
-                POOL.command([child], "resume")
+                POOL.command([child], Action.RESUME)
                 st.switch_page("pages/compare.py", query_params={"run": [run.id, child.id]})
 
 

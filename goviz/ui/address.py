@@ -1,15 +1,19 @@
 """The page's state lives in its URL, so a refresh, a second tab or a shared link finds it again."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import streamlit as st
 
+from goviz.config import Config, parse_config
+from goviz.config.cards import cards
+from goviz.config.choices import choose
+from goviz.config.defaults import takes_data_dir
+from goviz.config.hyperparameters import Hyperparameter
+from goviz.config.schema import HYPERPARAMETERS, NAMED_SETTINGS
 from goviz.runs import Run
-from goviz.settings import NAMED_DEFAULTS, Settings, require_choice
-from goviz.settings.cards import cards
-from goviz.settings.knobs import TRAINING_KNOBS, Knob
+from goviz.runs.store import find_run
 from goviz.ui.text import problems_shown
 
 VIEW_CHOICES = {
@@ -17,8 +21,8 @@ VIEW_CHOICES = {
     "split": ("test", "train"),
     "term": ("all", "off", *"0123456789"),
 }
-VIEW_NUMBERS = {"at": Knob("", (0, 2000)), "focus": Knob("", (0, 10**8), whole=True)}
-SWITCH = Knob("", (0, 1), whole=True)
+VIEW_NUMBERS = {"at": Hyperparameter("", (0, 2000)), "focus": Hyperparameter("", (0, 10**8), whole=True)}
+SWITCH = Hyperparameter("", (0, 1), whole=True)
 
 
 def put(name: str, value: object) -> None:
@@ -44,32 +48,43 @@ def read_runs() -> list[Run]:
     runs = []
     for run_id in dict.fromkeys(st.query_params.get_all("run")):
         with problems_shown():
-            (run := Run.find(run_id)).settings()  # so that a damaged run is named here, and the page goes on
+            (run := find_run(run_id)).config()  # so that a damaged run is named here, and the page goes on
             runs.append(run)
     return runs
 
 
-def read_number(name: str, knob: Knob, default: Any) -> Any:
+def read_number(name: str, hyperparameter: Hyperparameter, default: Any) -> Any:
     with problems_shown():
-        return knob.parse(name, st.query_params[name]) if name in st.query_params else default
+        return hyperparameter.parse(name, st.query_params[name]) if name in st.query_params else default
     return default
 
 
-def loss_knob_names() -> set[str]:
-    return {name for card in cards().values() for name in card.knobs}
+def loss_hyperparameter_names() -> set[str]:
+    return {name for card in cards().values() for name in card.hyperparameters}
 
 
-def read_settings(base: Mapping[str, Any]) -> Settings:
+class NextRun(NamedTuple):
+    config: Config
+    dataset: str  # as asked for
+    has_dataset: bool  # if not, the config's is only the default, and nothing may train on it
+
+
+def read_next_run(base: Mapping[str, Any]) -> NextRun:
     """`base` with the address's settings on top. Each one that is wrong is named, and left out."""
+    other_loss = st.query_params.get("loss") not in (None, base.get("loss", Config.loss))
+    of_losses = loss_hyperparameter_names()
+    asked = {name: value for name, value in base.items() if not (other_loss and name in of_losses)}
+    asked |= st.query_params.to_dict()
     given: dict[str, Any] = {}
-    other_loss = st.query_params.get("loss") not in (None, base.get("loss", NAMED_DEFAULTS["loss"]))
-    for name in (*NAMED_DEFAULTS, *TRAINING_KNOBS, *sorted(loss_knob_names())):
-        inherited = None if other_loss and name in loss_knob_names() else base.get(name)
-        if (value := st.query_params.get(name, inherited)) is not None:
+    for name in (*NAMED_SETTINGS, *HYPERPARAMETERS, *sorted(of_losses)):
+        if name in asked and (name != "data_dir" or takes_data_dir(parse_config(given).dataset)):
             with problems_shown():
-                Settings.parse(given | {name: value})
-                given[name] = value
-    return Settings.parse(given)
+                parse_config(given | {name: asked[name]})
+                given[name] = asked[name]
+    config = parse_config(given)
+    if "dataset" in asked and "dataset" not in given:
+        return NextRun(config, asked["dataset"], has_dataset=False)
+    return NextRun(config, config.dataset, has_dataset=True)
 
 
 def read_view(defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,8 +92,7 @@ def read_view(defaults: Mapping[str, Any]) -> dict[str, Any]:
     for name in view.keys() & st.query_params.keys():
         if name in VIEW_CHOICES:
             with problems_shown():
-                require_choice(name, st.query_params[name], VIEW_CHOICES[name])
-                view[name] = st.query_params[name]
+                view[name] = choose(name, st.query_params[name], VIEW_CHOICES[name])
         elif name == "classes":
             view[name] = ",".join(map(str, read_classes()))
         else:

@@ -5,27 +5,28 @@ from typing import Any
 
 import streamlit as st
 
+from goviz.config import Config, parse_config
+from goviz.config.cards import cards
 from goviz.lessons.catalog import SHOWCASE
-from goviz.settings import Settings
-from goviz.settings.cards import cards
 from goviz.ui import address, inputs
+from goviz.ui.binding import bound
 from goviz.ui.text import problems_shown
 
 MOST_ENTRANTS = 16
 
 
-def read(shared: Settings) -> list[Settings]:
+def read(shared: Config) -> list[Config]:
     entrants = []
     for text in (st.query_params.get_all("entrant") or SHOWCASE)[:MOST_ENTRANTS]:
         loss, _, values = text.partition(":")
         own = {name: value for name, _, value in (pair.partition("=") for pair in values.split(",") if pair)}
         with problems_shown():
             if loss != "none":
-                entrants.append(Settings.parse(own | shared.departures(with_loss=False) | {"loss": loss}))
+                entrants.append(parse_config(own | shared.overrides(with_loss=False) | {"loss": loss}))
     return entrants
 
 
-def chooser(entrants: list[Settings]) -> None:
+def chooser(entrants: list[Config]) -> None:
     texts = [_text(entrant) for entrant in entrants]
 
     def choose(losses: list[str]) -> None:
@@ -34,11 +35,11 @@ def chooser(entrants: list[Settings]) -> None:
 
     chosen = list(dict.fromkeys(entrant.loss for entrant in entrants))
     titles = {name: card.title for name, card in cards().items()}
-    binding = inputs.bound("entrants", chosen, choose, "default")
+    binding = bound("entrants", chosen, choose, "default")
     st.pills("Losses to race", titles, selection_mode="multi", format_func=titles.__getitem__, wrap=True, **binding)
 
 
-def values_form(entrants: list[Settings]) -> None:
+def values_form(entrants: list[Config]) -> None:
     texts = [_text(entrant) for entrant in entrants]
 
     def change(place: int, name: str, value: float) -> None:
@@ -48,14 +49,18 @@ def values_form(entrants: list[Settings]) -> None:
         for place, entrant in enumerate(entrants):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(f"**{entrant.card.title}**", width=90)
-                inputs.sliders(entrant.card.knobs, entrant, f"entrant-{place}-{entrant.loss}", partial(change, place))
+                inputs.sliders(
+                    entrant.card.hyperparameters, entrant, f"entrant-{place}-{entrant.loss}", partial(change, place)
+                )
                 again, without = [*texts[: place + 1], *texts[place:]], [*texts[:place], *texts[place + 1 :]]
                 st.button("Twice", f"twice-{place}", "Enter it again, to give it other values.", _write, (again,))
                 st.button("Remove", f"remove-{place}", on_click=_write, args=(without,))
 
 
-def _text(entrant: Settings, **changed: Any) -> str:
-    values = {name: value for name, value in entrant.departures().items() if name in entrant.card.knobs} | changed
+def _text(entrant: Config, **changed: Any) -> str:
+    values = {
+        name: value for name, value in entrant.overrides().items() if name in entrant.card.hyperparameters
+    } | changed
     return f"{entrant.loss}:{','.join(f'{name}={value:g}' for name, value in values.items())}".removesuffix(":")
 
 

@@ -5,9 +5,10 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from goviz.config.hyperparameters import Hyperparameter
 from goviz.paths import STATIC
-from goviz.settings.knobs import Knob
-from goviz.ui import address, inputs
+from goviz.ui import address
+from goviz.ui.binding import bound
 
 LESSONS = {
     "figure1": "Figure 1: spokes or clusters",
@@ -35,7 +36,7 @@ def heading(name: str) -> None:
                 )
         with st.container(key="controls-link", width="content"), st.popover("Link", type="tertiary"):
             st.code(f"{st.context.url}?{address.query()}".removesuffix("?"), language=None)
-        st.toggle("Present", **inputs.bound("present", presenting, lambda on: address.put("present", on or None)))
+        st.toggle("Present", **bound("present", presenting, lambda on: address.put("present", on or None)))
 
 
 def lesson(name: str, widths: tuple[int, int] = (3, 1)) -> tuple[DeltaGenerator, DeltaGenerator]:
@@ -51,7 +52,7 @@ def question(text: str) -> None:
 
 def slider(label: str, name: str, options: tuple[float, ...], default: float) -> float:
     """A slider over the address's value."""
-    value = float(address.read_number(name, Knob(label, options), default))
-    binding = inputs.bound(f"lesson-{name}", value, partial(address.put, name))
+    value = float(address.read_number(name, Hyperparameter(label, options), default))
+    binding = bound(f"lesson-{name}", value, partial(address.put, name))
     st.select_slider(label, sorted({*map(float, options), value}), format_func="{:g}".format, **binding)
     return value

@@ -4,14 +4,15 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from goviz.paths import home
-from goviz.runs import Run
+from goviz.runs import Run, State
+from goviz.runs.files import disk_bytes
+from goviz.runs.store import list_runs
 from goviz.ui.pool import POOL
 
 
 def describe_all() -> dict[Run, dict[str, Any]]:
     rows = {}
-    for run in Run.all_in(home()):
+    for run in list_runs():
         with suppress(FileNotFoundError):  # just deleted in another tab
             rows[run] = row_of(run)
     return rows
@@ -20,19 +21,25 @@ def describe_all() -> dict[Run, dict[str, Any]]:
 def row_of(run: Run) -> dict[str, Any]:
     # Every write replaces a file in the folder, which changes the folder's time.
     row = _stored_row(run, run.path.stat().st_mtime_ns)
-    if row["State"] != "unreadable" and (row["State"] == "running" or POOL.holds(run)):
+    if row["State"] is State.UNREADABLE:  # perhaps only for an instant
+        row = _stored_row.__wrapped__(run, 0)
+    if row["State"] is not State.UNREADABLE and (row["State"] is State.RUNNING or POOL.holds(run)):
         return row | {"State": POOL.status(run).state}
     return row
 
 
 @lru_cache(maxsize=5000)
 def _stored_row(run: Run, _modified: int) -> dict[str, Any]:
-    summary = run.summary()
-    row = {"Name": summary["name"], "State": summary["status"], "Epochs": summary["epochs_done"]}
-    row |= {"Accuracy": summary["test_accuracy"], "Loss": "", "Data set": "", "Other settings": "", "Origin": ""}
-    if summary["status"] != "unreadable":
-        settings = run.settings()
-        others = {name: value for name, value in settings.departures(with_loss=False).items() if name != "dataset"}
-        row |= {"Loss": settings.loss, "Data set": settings.dataset, "Origin": run.about["origin"]}
-        row["Other settings"] = ", ".join(f"{name}={value}" for name, value in others.items())
-    return row | {"MB": run.disk_bytes() / 1e6, "Id": run.id}
+    name, status = run.name_and_status()
+    row: dict[str, Any] = {"Name": name, "State": status.state, "Epochs": status.epochs_done}
+    row |= {"Accuracy": status.test_accuracy, "Balanced": status.balanced_accuracy}
+    row |= {"Loss": "", "Data set": "", "Other settings": "", "Origin": ""}
+    if status.state is not State.UNREADABLE:
+        config = run.config()
+        others = [name for name in config.overrides(with_loss=False) if name != "dataset"]
+        row |= {"Loss": config.shown("loss"), "Data set": config.shown("dataset")}
+        row["Other settings"] = (
+            "" if run.from_own_loop else ", ".join(f"{name}={config.shown(name)}" for name in others)
+        )
+        row["Origin"] = run.about.origin or (run.about.sweep and f"cell of the sweep {run.about.sweep}")
+    return row | {"MB": disk_bytes(run.path) / 1e6, "Id": run.id}

@@ -11,13 +11,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from subprocess import PIPE
+from typing import Any
 
 import psutil
 
 from goviz import GovizError
+from goviz.config.hyperparameters import Hyperparameter
 from goviz.paths import PACKAGE, home
-from goviz.runs import ACTIVE, Run, Status
-from goviz.settings.knobs import Knob
+from goviz.runs import Run, State, Status, lineage
+from goviz.runs.commands import pending, send
+from goviz.runs.permissions import Action, require, tuning_forks
+from goviz.runs.writer import RunWriter
 
 # For workers, so that the page comes first, above all while one warms up.
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
@@ -49,39 +53,52 @@ class Pool:
     def __init__(self) -> None:
         # One worker already uses every core, so more only pay on a large machine.
         default = min(4, max(1, (os.cpu_count() or 1) // 8))
-        self.cap = int(Knob("", (1, 64), whole=True).parse("GOVIZ_WORKERS", os.environ.get("GOVIZ_WORKERS", default)))
+        self.cap = int(
+            Hyperparameter("", (1, 64), whole=True).parse("GOVIZ_WORKERS", os.environ.get("GOVIZ_WORKERS", default))
+        )
         self._workers: list[Worker] = []
         self._queue: deque[list[Run]] = deque()
         self._lock = threading.RLock()
         self._closed = False
 
-    def command(self, runs: Sequence[Run], action: str) -> None:
+    def command(self, runs: Sequence[Run], action: Action) -> None:
         """Tell runs to resume, step, pause or stop. Those that start together advance together."""
-        if action in ("resume", "step"):
-            for run in runs:
-                require_built_in(run)
+        runs = [run for run in runs if run.state is not State.FINISHED]  # since their button was drawn
         for run in runs:
-            run.send(action)
-        if action in ("resume", "step"):
+            require(run, action, on_page=True)
+        for run in runs:
+            send(run, action)
+        if action in (Action.RESUME, Action.STEP):
             self._submit(runs)
             return
         with self._lock:
             for run in runs:
                 self._queue = deque(kept for job in self._queue if (kept := [each for each in job if each != run]))
-                if action == "stop" and self.status(run).state in ("new", "paused"):
-                    with run.writer():
-                        run.write_status(replace(run.stored_status(), state="stopped"))
+                if action is Action.STOP and self.status(run).state in (State.NEW, State.PAUSED):
+                    with RunWriter(run) as writer:
+                        writer.report(state=State.STOPPED)
 
-    def tune(self, runs: Sequence[Run], name: str, value: float) -> None:
-        """A paused run redraws its forces and stays paused. Any other run at rest trains on."""
+    def tune(self, runs: Sequence[Run], name: str, value: float) -> list[Run]:
+        """Returns the runs that have the value: a fork in place of each that must stay as it is.
+
+        A paused run redraws its forces and stays paused. Any other run at rest trains on.
+        """
+        forking = {run: tuning_forks(run) for run in runs}
         for run in runs:
+            require(run, Action.FORK if forking[run] else Action.TUNE, on_page=True)
+        tuned = []
+        for run in runs:
+            if forking[run]:
+                tuned.append(fork := lineage.fork(run, None, {name: value}))
+                send(fork, Action.RESUME)
+                continue
             state = self.status(run).state
-            if state != "running":
-                require_built_in(run)
-            run.send("tune", **{name: value})
-            if state not in (*ACTIVE, "paused"):
-                run.send("resume")
-        self._submit(runs)
+            send(run, Action.TUNE, **{name: value})
+            if not state.active and state is not State.PAUSED:
+                send(run, Action.RESUME)
+            tuned.append(run)
+        self._submit(tuned)
+        return tuned
 
     def make_way_for(self, runs: Sequence[Run]) -> None:
         """Pause whatever is training, and put these queued runs first."""
@@ -90,17 +107,17 @@ class Pool:
             for worker in self._workers:
                 for run in worker.runs - set(runs):
                     with suppress(GovizError):
-                        run.send("pause")
+                        send(run, Action.PAUSE)
 
     def status(self, run: Run) -> Status:
         """The stored status, or `queued` or `starting` for a run that is on its way to a worker."""
         with self._lock:
             queued = any(run in job for job in self._queue)
             given = any(run in worker.runs for worker in self._workers)
-        waiting = given and bool(run.commands())
+        waiting = given and bool(pending(run))
         status = run.status()
-        if status.state != "running" and (queued or waiting):
-            return replace(status, state="queued" if queued else "starting", message="")
+        if status.state not in (State.RUNNING, State.FINISHED) and (queued or waiting):
+            return replace(status, state=State.QUEUED if queued else State.STARTING, message="")
         return status
 
     def holds(self, run: Run) -> bool:
@@ -133,7 +150,7 @@ class Pool:
             for run in runs:
                 if holder := next((worker for worker in self._workers if run in worker.runs), None):
                     holder.give([run])
-                elif run.status().state == "running" or run.first_settings.own_card:
+                elif run.state is State.RUNNING or run.first_config.own_card:
                     continue  # the command line is training it, and will obey
                 elif not any(run in job for job in self._queue):
                     fresh.append(run)
@@ -151,9 +168,14 @@ class Pool:
     def _spawn(self) -> Worker:
         command = [sys.executable, "-m", "goviz.training.worker"]
         environment = {**BRIEF_SPINNING, **os.environ, "GOVIZ_HOME": str(home())}
-        # In a group of its own, it is spared the terminal's Ctrl-C and hang-up, and stops in order when the app has.
         process = subprocess.Popen(
-            command, stdin=PIPE, stdout=PIPE, text=True, env=environment, cwd=PACKAGE.parent, process_group=0
+            command,
+            stdin=PIPE,
+            stdout=PIPE,
+            text=True,
+            env=environment,
+            cwd=PACKAGE.parent,
+            **_apart_from_the_terminal(),
         )
         worker = Worker(process)
         with suppress(psutil.AccessDenied):  # the app already runs lower than that
@@ -188,18 +210,21 @@ class Pool:
             f"was killed by signal {-code}, as happens when memory runs out" if code < 0 else f"exited with code {code}"
         )
         for run in list(worker.runs) if code else ():
-            with suppress(GovizError), run.writer():
-                if run.stored_status().state == "running" or run.commands():
-                    run.write_failure(f"The training process {how}. Finished epochs are safe.")
+            with suppress(GovizError, OSError), RunWriter(run) as writer:
+                if writer.status.state is State.RUNNING or pending(run):
+                    writer.fail(f"The training process {how}. Finished epochs are safe.")
         with self._lock:
             if worker in self._workers:
                 self._workers.remove(worker)
             self._dispatch()
 
 
-def require_built_in(run: Run) -> None:
-    if run.first_settings.own_card:
-        raise GovizError(f"This run's loss is your own code, which the page never runs. Use: goviz resume {run.id}")
+def _apart_from_the_terminal() -> dict[str, Any]:
+    """A worker is then spared the terminal's Ctrl-C and its closing, and stops in order when the app has."""
+    if sys.platform == "win32":
+        # With a hidden console of its own, it cannot write to the app's. Failures are in the runs' logs.
+        return {"creationflags": subprocess.CREATE_NO_WINDOW, "stderr": subprocess.DEVNULL}
+    return {"process_group": 0}
 
 
 POOL = Pool()

@@ -18,15 +18,17 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainT
 from starlette.routing import Route
 
 from goviz import GovizError
+from goviz.config.cards import cards
 from goviz.figures import charts
 from goviz.figures.overview import overviews
 from goviz.figures.scene import View, pack, scene_of
 from goviz.figures.thumbnails import images_of, png
 from goviz.lessons.sandbox import sandbox_panels
 from goviz.paths import APP, STATIC, plotly_js
-from goviz.runs import Run
+from goviz.runs import Run, State
+from goviz.runs.commands import mark_watched
 from goviz.runs.frames import Frame
-from goviz.settings.cards import cards
+from goviz.runs.store import find_run
 from goviz.ui.pool import POOL
 
 FILES = {path.name: path for path in [*STATIC.iterdir(), plotly_js()]}
@@ -64,9 +66,9 @@ def state(request: Request) -> Response:
     runs = _runs(request)
     statuses = [POOL.status(run) for run in runs]
     for run, status in zip(runs, statuses, strict=True):
-        if status.state in ("running", "starting"):
+        if status.state in (State.RUNNING, State.STARTING):
             with suppress(OSError):
-                run.mark_watched()
+                mark_watched(run)
     return JSONResponse(overviews(runs, statuses), headers=UNCOMPRESSED)
 
 
@@ -108,12 +110,12 @@ def chart(request: Request) -> Response:
 def sandbox(request: Request) -> Response:
     given, go = request.query_params, cards()["go"]
     x, w = (np.array(given.getlist(name), float).reshape(2) for name in "xw")
-    alpha, lam = (go.knobs[name].parse(name, given[name]) for name in ("alpha", "lam"))
+    alpha, lam = (go.hyperparameters[name].parse(name, given[name]) for name in ("alpha", "lam"))
     return JSONResponse(sandbox_panels(x, w, alpha, lam, given["descend"] == "1"), headers=UNCOMPRESSED)
 
 
 def _runs(request: Request) -> list[Run]:
-    return [Run.find(run_id) for run_id in request.query_params.getlist("run")]
+    return [find_run(run_id) for run_id in request.query_params.getlist("run")]
 
 
 def _view(request: Request) -> View:

@@ -55,7 +55,9 @@ export class Inspector {
 }
 
 function picture(stage, id) {
-  return element("img", { src: stage.source.image(stage.panels[0].run, stage.view.split, id), alt: `Image ${id}` });
+  const src = stage.source.image(stage.panels[0].run, stage.view.split, id);
+  // A run whose cached images are gone has none to show.
+  return src ? element("img", { src, alt: `Image ${id}`, onerror: ({ target }) => target.remove() }) : "";
 }
 
 function prediction(verdict) {

@@ -5,7 +5,7 @@ import { unpack } from "./source.js";
 import { Stage } from "./stage.js";
 
 const { options, overviews, scenes, sheet } = JSON.parse(document.getElementById("goviz").textContent);
-const sprites = element("img", { src: sheet.url });
+const sprites = sheet && element("img", { src: sheet.url });
 
 const source = {
   state: async () => overviews,
@@ -14,6 +14,7 @@ const source = {
     return unpack(await new Response(packed.body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
   },
   image(_run, _split, id) {
+    if (!sheet) return null;
     const { columns, width, height } = sheet;
     const canvas = element("canvas", { width, height });
     canvas.getContext("2d").drawImage(sprites, -(id % columns) * width, -Math.floor(id / columns) * height);

@@ -1,0 +1,73 @@
+"""The commands' flags and help."""
+
+import argparse
+from pathlib import Path
+
+from goviz.cli.managing import app, clean, export, runs
+from goviz.cli.training import fork, replay, resume, sweep, train
+from goviz.config import Config
+from goviz.config.cards import cards
+from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, RECIPES
+from goviz.config.schema import HYPERPARAMETERS
+
+PURPOSES = {
+    app: "open the web app",
+    train: "train a new run",
+    resume: "continue a run from its last checkpoint",
+    fork: "branch from an epoch of a run, with other values or another loss",
+    replay: "train a run again, with the same tuning at the same steps",
+    runs: "list the stored runs",
+    export: "write a run, or a comparison of several, to a file",
+    sweep: "train a grid of runs from a TOML file, and write its table",
+    clean: "remove the cached images that no run uses",
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="goviz", description="Watch what a loss does to a network's feature space.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = {}
+    for command, purpose in PURPOSES.items():
+        commands[command] = subparsers.add_parser(
+            command.__name__, help=purpose, description=purpose, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        commands[command].set_defaults(command=command)
+
+    commands[app].add_argument("--port", metavar="N")
+    commands[train].epilog = _settings_help()
+    commands[train].add_argument("--dataset", metavar="NAME|PATH", help=f"{', '.join(DATASETS)}, a folder or a zip")
+    commands[train].add_argument("--network", metavar="NAME", help=", ".join(NETWORKS))
+    commands[train].add_argument("--loss", metavar="NAME|FILE.py:Class", help=", ".join(cards()))
+    commands[train].add_argument("--recipe", metavar="|".join(RECIPES))
+    commands[train].add_argument("--device", metavar="|".join(DEVICES))
+    for flag in ("--epochs", "--seed", "--feature-dim"):
+        commands[train].add_argument(flag, metavar="N")
+    for command in (resume, fork, replay):
+        commands[command].add_argument("run", metavar="RUN", help="a run's id or folder")
+        commands[command].add_argument("--loss", metavar="FILE.py:Class", help="allow this file to run as its loss")
+    commands[fork].add_argument("--epoch", type=int, metavar="N", help="default: the last finished one")
+    commands[sweep].add_argument("file", type=Path, metavar="FILE.toml", help="or table1 to table9, the paper's")
+    commands[sweep].add_argument("--ray", metavar="ADDRESS", help="train on this Ray cluster")
+    commands[sweep].add_argument("--estimate", action="store_true", help="only say how long it would take")
+    for command in (train, sweep):
+        commands[command].add_argument("--data-dir", metavar="FOLDER", help="your copy of a published data set")
+    for command in (train, fork, sweep):
+        commands[command].add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
+    for command in (train, resume, fork, replay, runs):
+        commands[command].add_argument("--json", action="store_true", help="print the result as JSON")
+    commands[export].add_argument("run", nargs="+", metavar="RUN")
+    commands[export].add_argument(
+        "out", type=Path, metavar="OUT", help="ends in .npz .csv .tsv .png .svg .gif or .html"
+    )
+    return parser
+
+
+def _settings_help() -> str:
+    lines = [f"settings for --set, with each recipe's default on MNIST ({', '.join(RECIPES)}):"]
+    configs = [Config.with_defaults(recipe=recipe) for recipe in RECIPES]
+    for name, each in HYPERPARAMETERS.items():
+        lines.append(f"  {name} ({', '.join(config.shown(name) for config in configs)}): {each.range}. {each.help}")
+    for loss, card in cards().items():
+        for name, each in card.hyperparameters.items():
+            lines.append(f"  {loss}: {name} ({card.defaults[name]:g}): {each.range}")
+    return "\n".join(lines)

@@ -1,0 +1,52 @@
+"""The commands that train nothing."""
+
+import argparse
+import json
+from pathlib import Path
+
+from goviz.cli.output import printable, summary, summary_line
+from goviz.config.hyperparameters import Hyperparameter
+from goviz.paths import APP, home
+from goviz.runs import Run
+from goviz.runs.files import disk_bytes
+from goviz.runs.store import find_run, list_runs
+
+PORT = Hyperparameter("Port", (1, 65535), whole=True)
+
+
+def app(arguments: argparse.Namespace) -> None:
+    from streamlit.web.cli import main as streamlit
+
+    flags = [] if arguments.port is None else [f"--server.port={PORT.parse('port', arguments.port)}"]
+    streamlit(["run", str(APP / "app.py"), *flags], prog_name="streamlit")
+
+
+def runs(arguments: argparse.Namespace) -> None:
+    if arguments.json:
+        print(json.dumps(list(map(summary, list_runs()))))
+    else:
+        print("\n".join(map(summary_line, list_runs())) or f"No runs in {home()}.")
+
+
+def export(arguments: argparse.Namespace) -> None:
+    from goviz.figures.exports import export
+
+    for path in export([named_run(run) for run in arguments.run], arguments.out):
+        print(path)
+
+
+def clean(_: argparse.Namespace) -> None:
+    from goviz.datasets.cleaning import cached_bytes, remove_cached, unused
+
+    doomed = unused()
+    for path, size in doomed:
+        remove_cached(path)
+        print(printable(f"Removed {path.relative_to(home()).as_posix()} ({size / 1e6:,.1f} MB)"))
+    freed = f"Freed {sum(size for _, size in doomed) / 1e6:,.1f} MB." if doomed else "Nothing to remove."
+    of_runs = sum(disk_bytes(run.path) for run in list_runs())
+    print(f"{freed} In {home()}, runs take {of_runs / 1e6:,.1f} MB, and cached images {cached_bytes() / 1e6:,.1f} MB.")
+
+
+def named_run(reference: str) -> Run:
+    """By its id or its folder."""
+    return Run(Path(reference).resolve()) if (Path(reference) / "run.json").is_file() else find_run(reference)

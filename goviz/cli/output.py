@@ -1,0 +1,38 @@
+"""What the commands print about runs, and their exit codes."""
+
+import signal
+import sys
+from typing import Any
+
+from goviz.runs import Run
+
+FAILED, BAD_INPUT, STOPPED = 1, 2, 128 + signal.SIGINT
+
+
+def tell(message: str) -> None:
+    """On standard error, since standard output is kept for the result."""
+    print(printable(message), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """A user's text must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def summary(run: Run) -> dict[str, Any]:
+    name, status = run.name_and_status()
+    return {
+        "run": run.id,
+        "status": status.state,
+        "epochs_done": status.epochs_done,
+        "test_accuracy": status.test_accuracy,
+        "balanced_accuracy": status.balanced_accuracy,
+        "train_seconds": status.train_seconds,
+        "name": name,
+        "message": status.message,
+    }
+
+
+def summary_line(run: Run) -> str:
+    name, status = run.name_and_status()
+    return printable(f"{run.id:34} {status.state:9} {status.epochs_done:4} epochs {status.accuracy_text:>7}  {name}")

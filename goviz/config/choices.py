@@ -1,0 +1,45 @@
+"""Names as people type them: `GO`, `CIFAR-10` and `lambda` are taken as meant, and a near miss gets a suggestion."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+
+from goviz import GovizError
+
+LONGEST_NAME = 60
+GREEK_LETTER = re.compile(r"GREEK \w+ LETTER (\w+)")
+
+
+def meant(given: object, valid: Collection[str], labels: Mapping[str, str] | None = None) -> str | None:
+    """The valid name that `given` spells. `labels` are what the page calls each one."""
+    if isinstance(given, str) and given in valid:
+        return given
+    return _spellings(valid, labels).get(_plain(str(given)))
+
+
+def choose(
+    what: str, given: object, valid: Collection[str], labels: Mapping[str, str] | None = None, otherwise: str = ""
+) -> str:
+    """Like `meant`, but refuses anything else. `otherwise` describes what is allowed besides the names."""
+    if name := meant(given, valid, labels):
+        return name
+    spellings = _spellings(valid, labels)
+    close = difflib.get_close_matches(_plain(str(given)), spellings, n=1, cutoff=0.7)
+    suggestion = f" Did you mean {spellings[close[0]]}?" if close else ""
+    allowed = ", ".join(valid) + (f", or {otherwise}" if otherwise else "")
+    raise GovizError(f"{what} must be one of {allowed}; not {str(given)[:200]!r}.{suggestion}")
+
+
+def _spellings(valid: Collection[str], labels: Mapping[str, str] | None) -> dict[str, str]:
+    by_label = {_plain(label): name for name, label in (labels or {}).items()}
+    return {spelling: name for spelling, name in by_label.items() if spelling} | {_plain(name): name for name in valid}
+
+
+def _plain(name: str) -> str:
+    """In lower case, without separators, and with Greek letters spelled out."""
+    letters = []
+    for character in name[:LONGEST_NAME]:
+        greek = GREEK_LETTER.fullmatch(unicodedata.name(character, ""))
+        letters.append(greek[1].replace("LAMDA", "LAMBDA") if greek else character)  # Unicode drops the b
+    return re.sub(r"[\s_-]", "", "".join(letters)).casefold()

@@ -1,0 +1,63 @@
+"""What anyone may tell a run's writer: commands, and that somebody is watching. Each is a file in `commands/`."""
+
+import time
+import uuid
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from goviz import GovizError
+from goviz.config import Change, Config
+from goviz.config.parsing import parse_changes
+from goviz.runs.files import read_json, reading, write_json
+from goviz.runs.permissions import Action, allows, require
+from goviz.runs.run import Run
+
+WATCHED_FOR_SECONDS = 3
+
+
+class Command(NamedTuple):
+    path: Path
+    action: Action
+    values: dict[str, Any]  # for tuning
+
+
+def send(run: Run, action: Action, **values: object) -> None:
+    require(run, action)
+    command = {"action": action, "values": parse_changes(run.config(), values)}
+    (run.path / "commands").mkdir(exist_ok=True)  # git and some archivers drop empty folders
+    # Windows' clock moves in steps of 16 ms, which would leave the order of two commands to chance.
+    number = max([time.time_ns(), *(int(path.stem.split("-")[0]) + 1 for path in _paths(run))])
+    write_json(run.path / "commands" / f"{number}-{uuid.uuid4().hex[:4]}.json", command)
+
+
+def pending(run: Run, done: Collection[Path] = ()) -> list[Command]:
+    """The commands not yet carried out, oldest first."""
+    commands = []
+    for path in _paths(run):
+        if path not in done:
+            with suppress(GovizError), reading(path):  # the writer has just taken it
+                stored = read_json(path)
+                commands.append(Command(path, Action(stored["action"]), stored["values"]))
+    return commands
+
+
+def wanted_config(run: Run) -> Config:
+    """The latest config, with the tuning that is still on its way."""
+    waiting = [Change(0, name, value) for command in pending(run) for name, value in command.values.items()]
+    return run.config().after(waiting if waiting and allows(run, Action.TUNE) else [])
+
+
+def mark_watched(run: Run) -> None:
+    (run.path / "commands" / "watched").touch()
+
+
+def is_watched(run: Run) -> bool:
+    with suppress(OSError):
+        return time.time() - (run.path / "commands" / "watched").stat().st_mtime < WATCHED_FOR_SECONDS
+    return False
+
+
+def _paths(run: Run) -> list[Path]:
+    return sorted(path for path in (run.path / "commands").glob("*-????.json") if path.stem[:-5].isdecimal())

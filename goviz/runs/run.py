@@ -1,0 +1,197 @@
+"""Reading a run's folder."""
+
+import gzip
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from goviz import GovizError
+from goviz.config import Change, Config
+from goviz.config.defaults import OWN_LOOP
+from goviz.paths import RECORDED
+from goviz.runs.files import numbered, read_bytes, read_json, reading
+from goviz.runs.frames import Frame
+from goviz.runs.migrations import upgraded_run
+from goviz.runs.status import State, Status
+
+NEARLY_FULL_BYTES = 1_000_000
+
+Metrics = dict[str, list[dict[str, Any]]]  # rows of `batches`, and of `epochs`
+
+
+class About(NamedTuple):
+    """What run.json holds."""
+
+    created: str
+    origin: str  # such as "replay of …"
+    sweep: str  # the name of the sweep whose cell this is, if any
+    config: Config  # at step 0
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self.config().title
+
+    @property
+    def given_name(self) -> str:
+        path = self.path / "name.json"
+        return str(read_json(path)) if path.exists() else ""
+
+    @property
+    def recorded(self) -> bool:
+        return self.path.parent == RECORDED
+
+    @property
+    def from_own_loop(self) -> bool:
+        return self.first_config.network == OWN_LOOP
+
+    @cached_property
+    def about(self) -> About:
+        stored = read_json(self.path / "run.json")
+        with self._interpreting("run.json"):
+            about = upgraded_run(stored)
+            return About(about["created"], about["origin"], about["sweep"], Config.from_json(about["config"]))
+
+    @property
+    def first_config(self) -> Config:
+        return self.about.config
+
+    def config(self, step: int | None = None) -> Config:
+        """The config in force at `step`, by default the latest."""
+        step = self.stored_status().step if step is None else step
+        return self.first_config.after(change for change in self.changes() if change.step <= step)
+
+    def changes(self) -> list[Change]:
+        """The tuning history in order. In a fork or a replay, the later changes are still to come."""
+        first, stored = self.first_config, read_json(self.path / "changes.json")
+        with self._interpreting("changes.json"):
+            changes = [Change(int(step), name, value) for step, name, value in stored]
+            first.after(change for change in changes if change.name == "loss")  # refuses one that is unknown here
+            return changes
+
+    def metrics(self) -> Metrics:
+        stored = read_json(self.path / "metrics.json")
+        with reading(self.path / "metrics.json"):
+            return {"batches": stored["batches"], "epochs": stored["epochs"]}
+
+    def stored_status(self) -> Status:
+        with reading(self.path / "status.json"):
+            return Status(**read_json(self.path / "status.json"))
+
+    def status(self) -> Status:
+        """The stored status, unless that says `running` and nobody is writing the run."""
+        status = self.stored_status()
+        if status.state is State.RUNNING and not self.has_writer():
+            status = self.stored_status()  # the writer may have finished properly since the first look
+            if status.state is State.RUNNING:
+                full = shutil.disk_usage(self.path).free < NEARLY_FULL_BYTES  # then it could not even say so
+                reason = "No space left on device." if full else "The training process ended without warning."
+                return replace(status, state=State.FAILED, message=f"{reason} Finished epochs are safe.")
+        return status
+
+    def name_and_status(self) -> tuple[str, Status]:
+        """Never raises, so that one bad folder cannot hide the others."""
+        try:
+            title = self.config().title
+            return self.given_name or title, self.status()
+        except GovizError as error:
+            return str(error), Status(State.UNREADABLE, str(error))
+
+    @property
+    def state(self) -> State:
+        return self.name_and_status()[1].state
+
+    def file_names(self, split: str) -> list[str]:
+        """Each image's file, relative to the data set's folder. Empty where the images did not come from files."""
+        if not self.file_names_path.exists():
+            return []
+        with reading(self.file_names_path):
+            names = json.loads(gzip.decompress(read_bytes(self.file_names_path)))
+            return names[split]
+
+    def frame_steps(self) -> list[int]:
+        return numbered(self.path / "frames", ".npz")
+
+    def frame_path(self, step: int | None) -> Path:
+        """A frame of the timeline or, for None, the newest picture: the live one where the run has gone on since."""
+        if step is None:
+            if self.live_path.exists() and not self._ends_on_the_timeline():
+                return self.live_path
+            if not (steps := self.frame_steps()):
+                raise GovizError(f"Run {self.id} has no frame yet.")
+            step = steps[-1]
+        return self.path / "frames" / f"{step:08d}.npz"
+
+    def frame(self, step: int | None = None) -> Frame:
+        return Frame.read(self.frame_path(step))
+
+    def last_epoch_frame(self) -> Frame:
+        status = self.status()
+        if not status.epochs_done:
+            raise GovizError(f"Run {self.id} has not finished an epoch yet.")
+        return self.frame(status.epochs_done * status.steps_per_epoch)
+
+    def checkpoint_steps(self) -> list[int]:
+        return numbered(self.path / "checkpoints", ".safetensors")
+
+    def checkpoint_path(self, step: int) -> Path:
+        return self.path / "checkpoints" / f"{step:08d}.safetensors"
+
+    def stamp(self) -> int:
+        """Changes with each new status or frame."""
+        total = 0
+        for path in (self.path / "status.json", self.live_path, self.path / "frames"):
+            with suppress(OSError):
+                total += path.stat().st_mtime_ns
+        return total
+
+    def has_writer(self) -> bool:
+        try:
+            with FileLock(self.lock_path, blocking=False):
+                return False
+        except OSError as error:  # anything but a timeout is a folder that cannot be written
+            return isinstance(error, Timeout)
+
+    @property
+    def live_path(self) -> Path:
+        return self.path / "live.npz"
+
+    @property
+    def lock_path(self) -> Path:
+        return self.path / "writer.lock"
+
+    @property
+    def log_path(self) -> Path:
+        return self.path / "log.txt"
+
+    @property
+    def file_names_path(self) -> Path:
+        return self.path / "files.json.gz"
+
+    def _ends_on_the_timeline(self) -> bool:
+        """A live frame is then one that a reader kept the writer from removing."""
+        status = self.stored_status()
+        return status.state is State.FINISHED and self.frame_path(status.step).exists()
+
+    @contextmanager
+    def _interpreting(self, name: str) -> Iterator[None]:
+        with reading(self.path / name):
+            try:
+                yield
+            except GovizError as error:
+                raise GovizError(f"Run {self.id} cannot be opened. {error}") from error

@@ -1,0 +1,98 @@
+"""How long a sweep will take, from a short trial of each kind of cell."""
+
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from goviz import GovizError
+from goviz.config import Config
+from goviz.datasets import Dataset, open_dataset
+from goviz.geometry.measures import measure_frame
+from goviz.geometry.naming import Experiment
+from goviz.paths import home
+from goviz.runs.files import write_bytes
+from goviz.training.cadence import EARLY, EARLY_STEPS, WHOLE, Sizes
+from goviz.training.checkpoints import checkpoint_of
+from goviz.training.graphed import WARM_UP_STEPS, GraphedTrainer
+
+TRIAL_SECONDS, TRIAL_STEPS = 0.3, 20  # whichever comes first
+FEW = Sizes(32, 32)
+SMALL_FILES = 10  # that a run writes besides its frames and checkpoints, each flushed to the disk
+
+
+class Costs(NamedTuple):
+    """In seconds."""
+
+    opening: float
+    step: float
+    image: float  # a forward pass
+    frame: float  # whatever its size
+    epoch: float  # its measures and checkpoint
+
+
+def estimate_seconds(cells: Sequence[Experiment]) -> float:
+    import_module("sklearn.neighbors")  # once for the whole sweep, so not for a trial to count
+    total, costs = 0.0, dict[tuple[object, ...], Costs]()
+    for config, images in cells:
+        with suppress(GovizError, OSError, RuntimeError):  # the cell will fail in its turn, and say why
+            dataset = open_dataset(images, config.holdout)
+            train = min(config.train_size or len(dataset.train.labels), len(dataset.train.labels))
+            batch_size = min(config.batch_size, train)
+            kind = (images, config.network, config.loss, config.recipe, config.device, config.bf16, batch_size)
+            if kind not in costs:
+                costs[kind] = _trial(config, dataset)
+            total += _seconds(costs[kind], config.epochs, train // batch_size, train, len(dataset.test.labels))
+    return total
+
+
+def _seconds(costs: Costs, epochs: int, steps_per_epoch: int, train: int, test: int) -> float:
+    def frame(sizes: Sizes) -> float:
+        return costs.frame + costs.image * (min(sizes.test or test, test) + min(sizes.train, train))
+
+    early_frames = 1 + sum(step < steps_per_epoch for step in EARLY_STEPS)
+    epoch = steps_per_epoch * costs.step + frame(WHOLE) + costs.epoch
+    return costs.opening + early_frames * frame(EARLY) + epochs * epoch
+
+
+def _trial(config: Config, dataset: Dataset) -> Costs:
+    trainer = GraphedTrainer(config, dataset)
+
+    def step() -> None:
+        float(trainer.train_step(0)["accuracy"])
+
+    setting_up = [_timed(step) for _ in range(WARM_UP_STEPS + 1 if trainer.has_graphs() else 1)]
+    steps = [_timed(step)]
+    while len(steps) < TRIAL_STEPS and sum(steps) < TRIAL_SECONDS:
+        steps.append(_timed(step))
+    ids = trainer.batches.train_ids[: trainer.batches.size]
+    image = _quickest(lambda: float(trainer.features("train", ids).sum())) / len(ids)
+
+    home().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=home()) as folder:  # on the disk that the runs will use
+        path, few = Path(folder, "trial"), trainer.frame(FEW)
+        frame = _quickest(lambda: trainer.frame(FEW).write(path, durable=True)) - image * (
+            FEW.train + len(few.test.ids)
+        )
+        checkpoint = _quickest(lambda: write_bytes(path, checkpoint_of(trainer), durable=True))
+        small_file = _quickest(lambda: write_bytes(path, b"{}", durable=True))
+    opening = _timed(lambda: GraphedTrainer(config, dataset)) + checkpoint + SMALL_FILES * small_file
+    opening += setting_up[-1] if trainer.has_graphs() else 0  # each run captures its own graph
+    epoch = _quickest(lambda: measure_frame(few)) + checkpoint + small_file
+    return Costs(opening, float(np.median(steps)), image, max(frame, 0), epoch)
+
+
+def _timed(job: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    job()
+    return time.perf_counter() - began
+
+
+def _quickest(job: Callable[[], object]) -> float:
+    """The first call may set kernels up."""
+    return min(_timed(job), _timed(job))
