@@ -12,9 +12,9 @@ import torch
 BENCHMARKS = {
     name: module
     for module, names in {
-        "training": ("epoch", "race", "step_profile", "library", "own_loop"),
+        "training": ("epoch", "race", "step_profile", "library", "triplet_memory", "own_loop"),
         "gpu": ("gpu_epoch", "gpu_race", "gpu_profile", "gpu_worker"),
-        "commands": ("quick_commands", "training_commands", "exports", "folders"),
+        "commands": ("quick_commands", "training_commands", "sweep_estimates", "exports", "folders"),
         "pages": ("live", "cold_train", "being_watched", "actions", "lessons", "many_runs"),
         "pictures": ("against_plotly",),
     }.items()

@@ -1,27 +1,37 @@
 """The command line's other jobs, on small and large inputs."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
+import time
 
 from PIL import Image
 
-from benchmarks import goviz, report
+from benchmarks import ROUNDS, goviz, report, report_rounds
+from goviz.config.cards import cards
 from goviz.datasets import open_dataset
+from goviz.datasets.digests import SETTLED_NS
 from goviz.lessons.catalog import SHOWCASE, recorded
 from goviz.runs.store import list_runs
 from tests.conftest import QUICK_FLAGS
 
 LOAD_FOLDER = """
-import sys, time, tracemalloc
+import json, sys, time, tracemalloc
 from pathlib import Path
-from goviz.datasets.folders import prepare_folder
+from goviz.datasets import folders
+seconds, digests_of = {}, folders.digests_of
+def timed(name, function, *given):
+    began = time.perf_counter()
+    result = function(*given)
+    seconds[name] = time.perf_counter() - began
+    return result
+folders.digests_of = lambda *given: timed("hashing", digests_of, *given)
 if sys.argv[2] == "memory":
     tracemalloc.start()
-began = time.perf_counter()
-prepare_folder(Path(sys.argv[1]), 0)
-print(tracemalloc.get_traced_memory()[1] / 1e6 if sys.argv[2] == "memory" else time.perf_counter() - began)
+timed("all", folders.prepare_folder, Path(sys.argv[1]), 0)
+print(json.dumps(seconds | {"MB": tracemalloc.get_traced_memory()[1] / 1e6}))
 """
 
 
@@ -61,12 +71,30 @@ def training_commands(home):
     for command in ("fork", "replay"):
         seconds, child = goviz(home, command, parent["run"], "--json")
         report(f"goviz {command}, beyond its training", seconds - child["train_seconds"], "s")
-    for cells in (4, 40):
+    for cells in (4, 40, 300):
         (file := home / "sweep.toml").write_text(f"[grid]\nseed = {list(range(cells, 2 * cells))}")
         before = set(list_runs(home))
         seconds = goviz(home, "sweep", file, *QUICK_FLAGS)[0]
         trained = sum(run.status().train_seconds for run in set(list_runs(home)) - before)
         report(f"goviz sweep of {cells} cells, beyond its training", seconds - trained, "s")
+
+
+def sweep_estimates(home):
+    """Against the time from the estimate's line to the sweep's end."""
+    grids = {
+        "300 small cells": (f"seed = {list(range(300))}", QUICK_FLAGS),
+        "26 one-step cells, of every loss": (f"loss = {list(cards())}\nseed = [0, 1]", ["--set", "train_size=128"]),
+        "2 whole epochs": ("seed = [0, 1]", ["--set", "epochs=1"]),
+    }
+    for name, (grid, flags) in grids.items():
+        (file := home / "sweep.toml").write_text(f"[grid]\n{grid}")
+        command = [sys.executable, "-m", "goviz", "sweep", file, *flags]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+            amount, unit = re.search(r"about (\d+) (s|min)", process.stderr.readline()).groups()
+            began = time.perf_counter()
+            process.stderr.read()
+        report(f"a sweep of {name}: estimated", int(amount) * (60 if unit == "min" else 1), "s")
+        report("  taken", time.perf_counter() - began, "s")
 
 
 def exports(home):
@@ -86,9 +114,19 @@ def folders(home):
             Image.fromarray(train.images[row, ..., 0]).save(
                 home / str(count) / str(train.labels[row]) / f"{row}.png", compress_level=1
             )
-        for what, unit in (("time", "s"), ("memory", "MB")):
+        time.sleep(SETTLED_NS / 1e9)  # or the newest files' digests would not be remembered
+        rounds = []
+        for _ in range(ROUNDS):
             shutil.rmtree(home / "datasets", ignore_errors=True)
-            value = subprocess.check_output(
-                [sys.executable, "-c", LOAD_FOLDER, home / str(count), what], stderr=subprocess.DEVNULL
-            )
-            report(f"loading a folder of {count:,} PNG digits: {what}", float(value), unit)
+            rounds.append([load(home / str(count), "time") for _ in ("first", "again")])
+        report_rounds(f"loading a folder of {count:,} PNG digits", [first["all"] for first, _ in rounds], "s")
+        report_rounds("  of which hashing", [first["hashing"] for first, _ in rounds], "s")
+        report_rounds("  again", [again["all"] for _, again in rounds], "s")
+        shutil.rmtree(home / "datasets")
+        report("  memory", load(home / str(count), "memory")["MB"], "MB")
+    report("goviz clean, with the last of them", goviz(home, "clean")[0], "s")
+
+
+def load(folder, what):
+    command = [sys.executable, "-c", LOAD_FOLDER, folder, what]
+    return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))

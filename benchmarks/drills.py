@@ -19,7 +19,9 @@ from goviz.config import Change, parse_config
 from goviz.datasets import open_dataset
 from goviz.runs import lineage
 from goviz.runs.commands import is_watched
+from goviz.runs.files import disk_bytes
 from goviz.runs.store import create_run
+from goviz.runs.writer import RunWriter
 from goviz.training.foreground import train_in_foreground
 from tests.driving import (
     BROWSER,
@@ -46,7 +48,9 @@ def assert_whole(run, epochs_done):
 
 def assert_like_unbroken(home, run):
     """Ends the run soon, and compares it with a replay that nothing interrupted."""
-    run.write_changes([*run.changes(), Change(end := (run.status().epochs_done + 2) * 8, "epochs", end // 8)])
+    epochs = run.status().epochs_done + 2
+    with RunWriter(run) as writer:
+        writer.write_changes([*run.changes(), Change(8 * epochs, "epochs", epochs)])
     twin = lineage.replay(run)
     for each in (run, twin):
         assert goviz(home, "resume", each.id, "--json")[1]["status"] == "finished"
@@ -140,7 +144,7 @@ def soak(home, minutes=30):
                 # Without the libraries' pages, whose share depends on what else is running.
                 private = sum(memory.rss - memory.shared for memory in map(psutil.Process.memory_info, processes))
                 report(f"minute {minute}: {name}", private / 1e6, "MB")
-            report(f"minute {minute}: disk, at epoch {run.status().epochs_done}", run.disk_bytes() / 1e6, "MB")
+            report(f"minute {minute}: disk, at epoch {run.status().epochs_done}", disk_bytes(run.path) / 1e6, "MB")
 
 
 if __name__ == "__main__":

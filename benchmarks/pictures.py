@@ -13,7 +13,10 @@ from benchmarks import report
 from benchmarks.commands import copy_runs
 from benchmarks.pages import wait_for_warm_worker
 from goviz.lessons.catalog import SHOWCASE
+from goviz.runs import State
 from goviz.runs.store import list_runs
+from goviz.runs.writer import RunWriter
+from tests.conftest import set_status
 from tests.driving import STAGE, browsing, new_context, serving
 
 BASELINE = (
@@ -54,8 +57,8 @@ def feeding(runs, start):
 
     with ExitStack() as stack:
         for run in runs:
-            stack.enter_context(run.writer())
-            run.write_status(replace(run.stored_status(), state="running"))
+            set_status(run, state=State.PAUSED)  # a finished run takes no writer
+            stack.enter_context(RunWriter(run)).report(state=State.RUNNING)
         began = time.time()
         (thread := threading.Thread(target=feed)).start()
         stack.callback(thread.join)

@@ -18,7 +18,7 @@ with tempfile.TemporaryDirectory() as root:
         (raw / name).write_bytes(content)
     data = datasets.MNIST(root, transform=transforms.Compose([transforms.ToTensor(), transforms.Normalize(0.13, 0.31)]))
 
-device = choose_device("auto")
+device = choose_device("auto").device
 network, loss = Network("samplenet", (28, 28, 1), 2).to(device), GOLoss(10, 2).to(device)
 optimiser = torch.optim.AdamW([*network.parameters(), *loss.parameters()], lr=0.003)
 network(torch.zeros(128, 1, 28, 28, device=device)).sum().backward()  # the device's start-up is not the loop's cost

@@ -1,6 +1,7 @@
 """Training speed, from the command line and from the library."""
 
 import os
+import resource
 import runpy
 import subprocess
 import sys
@@ -48,7 +49,7 @@ def epoch(home):
         goviz(home, "resume", run.id)
         return run.status()
 
-    plain, runs = [], {bf16: [] for bf16 in {int(has_fast_bf16(choose_device("auto"))), 0}}
+    plain, runs = [], {bf16: [] for bf16 in {int(has_fast_bf16(choose_device("auto").device)), 0}}
     for _ in range(ROUNDS):
         plain.append(plain_epoch())
         for bf16, statuses in runs.items():
@@ -86,6 +87,14 @@ def library(home):
             (time.perf_counter() - began) * 20,
             "ms",
         )
+
+
+def triplet_memory(home):
+    """The whole command's peak, as Linux counts it. A later figure is never below an earlier one."""
+    for batch_size in (1024, 4096):
+        goviz(home, "train", "--loss", "triplet", "--epochs", 1, "--set", f"batch_size={batch_size}")
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+        report(f"an epoch of triplet loss in batches of {batch_size:,}: memory", peak, "GB")
 
 
 def own_loop(home):

@@ -456,7 +456,7 @@ def test_the_page_shows_a_users_loss_and_never_runs_it(visit, goviz):
     expect(page.locator(STAGE)).to_have_attribute("data-step", "16")
     slider(page, "γ").press("End")
     expect(page.get_by_text("which the page never runs")).to_be_visible()
-    assert not find_run(run_id).commands()
+    assert not pending(find_run(run_id))
 
 
 def test_frames_from_a_users_own_loop_appear_live(visit):
