@@ -1,5 +1,7 @@
+import gc
 import json
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +12,9 @@ from PIL import Image
 from goviz.cli import main
 from goviz.config import parse_config
 from goviz.datasets import open_dataset
+from goviz.datasets.cache import cache_path, forget_open_datasets
 from goviz.runs.store import create_run
+from goviz.training import batches
 from goviz.training.foreground import train_in_foreground
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -53,6 +57,14 @@ def edit_json(path, edit):
 
 def set_status(run, **fields):
     edit_json(run.path / "status.json", lambda status: status.update(fields))
+
+
+def lose_cached_images(run):
+    """Windows removes no file that is mapped, so this process lets go of them first."""
+    forget_open_datasets()
+    batches._resident.cache_clear()
+    gc.collect()
+    shutil.rmtree(cache_path(run.status().images))
 
 
 def contents(run):

@@ -11,7 +11,6 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from goviz.config import parse_config
 from goviz.config.cards import cards
-from goviz.datasets.cache import cache_path
 from goviz.figures.exports import export
 from goviz.lessons.catalog import SHOWCASE, recorded
 from goviz.paths import APP
@@ -27,6 +26,7 @@ from tests.conftest import (
     contents,
     edit_json,
     finished,
+    lose_cached_images,
     new_run,
     run_on,
     set_status,
@@ -221,7 +221,7 @@ def test_a_run_with_an_unknown_loss_is_marked_alone(visit):
 
 def test_an_export_without_the_cached_images_still_answers_the_pointer(visit, tmp_path):
     run = finished(run_on(write_digits(tmp_path / "own", each=20), epochs=2))
-    shutil.rmtree(cache_path(run.status().images))
+    lose_cached_images(run)
     page = visit(export([run], tmp_path / "out.html")[0].as_uri())
     page.get_by_label("Dragging").select_option("lasso")
     page.wait_for_function("document.querySelector('.gv-axes').layout?.dragmode === 'lasso'")

@@ -21,7 +21,7 @@ from goviz.datasets.decoding import ImageFiles
 from goviz.datasets.prepare import prepare
 from goviz.runs.store import create_run
 from goviz.runs.writer import RunWriter
-from tests.conftest import features, finished, write_digits
+from tests.conftest import features, finished, lose_cached_images, write_digits
 
 MNIST_MD5 = {
     "train-images-idx3-ubyte": "6bbc9ace898e44ae57da46a324031adb",
@@ -218,7 +218,7 @@ def test_a_streamed_folder_trains_like_a_resident_one(tmp_path, monkeypatch):
     Image.new("RGB", (28, 28), "red").save(root / "one" / "red.png")
     config = parse_config({"dataset": root, "epochs": 1, "batch_size": 8})
     resident = finished(create_run(config))
-    shutil.rmtree(cache_path(resident.status().images))
+    lose_cached_images(resident)
     monkeypatch.setattr(folders, "RESIDENT_BYTES", 0)
     assert isinstance(prepare(config).train.images, ImageFiles)
     assert np.array_equal(features(finished(create_run(config))), features(resident))

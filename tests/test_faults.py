@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -19,24 +20,24 @@ from goviz.losses import GOLoss
 from goviz.recorder import Recorder
 from goviz.runs import Run
 from goviz.runs.frames import Frame
-from goviz.runs.store import delete_run, find_run
+from goviz.runs.store import delete_run, find_run, list_runs
 from goviz.runs.writer import RunWriter
 from goviz.training.foreground import train_in_foreground
 from goviz.training.race import Race
 from goviz.training.trainer import Trainer
-from tests.conftest import edit_json, features, finished, new_run, posix_only, set_status
+from tests.conftest import edit_json, features, finished, new_run, set_status
 
 
-@posix_only
 def test_killed_and_interrupted_runs_resume_to_the_unbroken_result():
     run = new_run(epochs=16)
-    for sent, state in [(signal.SIGKILL, "failed"), (signal.SIGINT, "stopped"), (signal.SIGHUP, "stopped")]:
+    # Windows cannot send Ctrl-C to one process alone.
+    for sent in [None, *([signal.SIGINT, signal.SIGHUP] if os.name == "posix" else [])]:
         goal = run.status().epochs_done + 2
         with subprocess.Popen([sys.executable, "-m", "goviz", "resume", run.id]) as process:
             while run.status().epochs_done < goal and process.poll() is None:
                 time.sleep(0.005)
-            process.send_signal(sent)
-        assert run.status().state == state and run.status().epochs_done >= goal
+            process.send_signal(sent) if sent else process.kill()
+        assert run.status().state == ("stopped" if sent else "failed") and run.status().epochs_done >= goal
         assert run.frame().step >= 8 * goal
     assert np.array_equal(features(finished(run)), features(finished(new_run(epochs=16))))
 
@@ -96,10 +97,10 @@ def test_a_run_deleted_while_it_trains_fails_alone():
     doomed, other, race = new_run(), new_run(), Race()
     race.enter(doomed)
     race.enter(other)
-    shutil.rmtree(doomed.path)
+    shutil.rmtree(doomed.path, ignore_errors=True)  # Windows keeps the lock's file
     while race.sessions:
         race.advance()
-    assert list(race.failures) == [doomed] and other.status().state == "finished" and not doomed.path.exists()
+    assert list(race.failures) == [doomed] and other.status().state == "finished" and list_runs() == [other]
 
 
 @pytest.mark.parametrize("name", ["run.json", "status.json", "changes.json"])

@@ -13,12 +13,11 @@ from PIL import Image
 from goviz import GovizError
 from goviz.config import parse_config
 from goviz.datasets import open_dataset
-from goviz.datasets.cache import cache_path, forget_open_datasets
 from goviz.figures.exports import export, export_bytes
 from goviz.figures.scene import View, scene_of
 from goviz.lessons.catalog import recorded
 from goviz.runs.store import create_run, rename_run
-from tests.conftest import HOSTILE, features, finished, new_run, run_on, write_digits
+from tests.conftest import HOSTILE, features, finished, lose_cached_images, new_run, posix_only, run_on, write_digits
 
 
 @pytest.mark.parametrize("space", ["plane", "unrolled"])
@@ -74,6 +73,7 @@ def test_a_comparison_in_every_format():
     assert Image.open(io.BytesIO(export_bytes(runs, ".gif"))).n_frames > 10
 
 
+@posix_only
 def test_hostile_names_stay_text(tmp_path):
     root = write_digits(tmp_path / "own", [HOSTILE, "tab\there", "$\\frac$"])
     run = finished(create_run(parse_config({"dataset": root, "epochs": 1})))
@@ -117,8 +117,7 @@ def test_no_export_holds_a_local_path_or_needs_the_cached_images(tmp_path):
     for place in ("secret-a", "secret-b"):
         (tmp_path / place).mkdir()
         runs.append(finished(run_on(shutil.make_archive(tmp_path / place / "pets", "zip", root))))
-    forget_open_datasets()
-    shutil.rmtree(cache_path(runs[0].status().images))
+    lose_cached_images(runs[0])
     for ending in (".html", ".svg", ".csv"):
         assert b"secret-" not in export_bytes(runs, ending)
     with np.load(io.BytesIO(export_bytes(runs, ".npz"))) as stored:

@@ -17,16 +17,19 @@ from hypothesis import strategies as st
 
 from goviz import GovizError
 from goviz.config import parse_config
-from goviz.datasets import open_dataset
+from goviz.datasets import folders, open_dataset
+from goviz.datasets.prepare import prepare
 from goviz.networks.samplenet import AveragePool
 from goviz.paths import APP
 from goviz.runs import files
 from goviz.runs.commands import mark_watched, pending, send
 from goviz.runs.permissions import Action
-from goviz.runs.store import delete_run, find_run
+from goviz.runs.store import create_run, delete_run, find_run
 from goviz.training import device, worker
 from goviz.training.trainer import Trainer
-from tests.conftest import QUICK, QUICK_FLAGS, features, finished, new_run
+from goviz.ui.pool import Pool
+from tests.conftest import QUICK, QUICK_FLAGS, features, finished, new_run, write_digits
+from tests.driving import wait_until
 
 
 def test_redirected_output_is_utf_8_whatever_the_code_page():
@@ -148,6 +151,18 @@ def test_every_imported_package_is_declared():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
                 imported |= {name.split(".")[0] for name in names}
-    owners = packages_distributions()
+    owners = {"umap": ["umap-learn"]} | packages_distributions()
     needed = {owners.get(name, [name])[0] for name in imported - sys.stdlib_module_names - {"goviz"}}
     assert {name.lower().replace("_", "-") for name in needed} <= declared
+
+
+def test_the_apps_worker_streams_a_folder_through_loader_processes(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "RESIDENT_BYTES", 0)
+    config = parse_config({"dataset": write_digits(tmp_path / "own", each=40), "epochs": 1, "batch_size": 8})
+    pool, run = Pool(), create_run(config, images=prepare(config).key)
+    try:
+        pool.command([run], Action.RESUME)
+        wait_until(lambda: not pool.status(run).state.active)
+    finally:
+        pool.close()
+    assert run.state == "finished" and run.status().steps_per_epoch >= 8

@@ -36,7 +36,7 @@ def test_the_cap_is_the_same_under_any_scale(name):
         return sum(loss.terms(features.double()[:], labels).values())
 
     plain, scaled = (unscaled_gradient(scale, summed, cap=0.05) for scale in (1.0, 65536.0))
-    assert torch.allclose(plain, scaled) and plain.norm(dim=1).max() == pytest.approx(0.05 / 10)
+    assert torch.allclose(plain, scaled) and plain.norm(dim=1).max().item() == pytest.approx(0.05 / 10)
 
 
 def test_another_loss_takes_the_scaler_and_in_float16_asks_for_it():

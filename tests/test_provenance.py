@@ -7,7 +7,6 @@ import pytest
 
 from goviz import GovizError
 from goviz.datasets import folders
-from goviz.datasets.cache import cache_path, forget_open_datasets
 from goviz.geometry.comparison import group_by_seed
 from goviz.paths import APP
 from goviz.runs import lineage
@@ -16,7 +15,17 @@ from goviz.runs.permissions import Action, allows
 from goviz.runs.store import create_run, find_run, list_runs
 from goviz.runs.writer import RunWriter
 from goviz.ui.pool import Pool
-from tests.conftest import QUICK_FLAGS, contents, edit_json, features, finished, new_run, run_on, write_digits
+from tests.conftest import (
+    QUICK_FLAGS,
+    contents,
+    edit_json,
+    features,
+    finished,
+    lose_cached_images,
+    new_run,
+    run_on,
+    write_digits,
+)
 
 FOCAL = (APP / "examples" / "focal_loss.py").read_text("utf-8")
 
@@ -37,8 +46,7 @@ def test_after_the_folder_is_edited_a_run_gets_its_original_images_or_says_what_
     again = find_run(goviz(*words)[1]["run"])
     assert np.array_equal(features(again), features(run)) and again.file_names("test") == run.file_names("test")
 
-    forget_open_datasets()
-    shutil.rmtree(cache_path(run.status().images))
+    lose_cached_images(run)
     code, _, message = goviz(*words)
     assert code == 2 and f"1 image removed (one/{removed.name})" in message and len(list_runs()) == 2
 
