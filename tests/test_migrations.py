@@ -20,7 +20,7 @@ from goviz.losses._building import build_loss
 from goviz.networks import Network
 from goviz.paths import APP
 from goviz.runs.frames import Frame, UnlabelledPoints
-from goviz.runs.store import create_run, find_run
+from goviz.runs.store import create_run, find_run, list_runs
 from goviz.sweeps.results import read_results
 from tests.conftest import contents, edit_json, features, finished, new_run, run_on, write_digits
 
@@ -85,6 +85,16 @@ def test_a_sweep_keeps_its_table_and_its_cells(old, goviz, tmp_path):
     )
     assert "2 already done" in goviz("sweep", path)[2] and [each.name for each in old.glob("sweeps/*")] == ["grid"]
     assert len(list(csv.DictReader((old / "sweeps/grid/table.csv").read_text("utf-8-sig").splitlines()))) == 2
+
+
+def test_a_sweep_resumes_a_cell_that_was_interrupted(home, goviz, tmp_path):
+    shutil.copytree(FIXTURES / "format-1", home / "old")
+    (home / "old/changes.json").write_text("[]")
+    (path := tmp_path / "grid.toml").write_text(
+        "settings = {train_size = 64, holdout = 50, batch_size = 8, epochs = 2, device = 'cpu'}"
+    )
+    assert goviz("sweep", path)[0] == 0
+    assert [(run.id, run.state, run.about.sweep) for run in list_runs()] == [("old", "finished", "grid")]
 
 
 def test_a_folder_without_its_cached_copy_is_refused_rather_than_split_anew(old, goviz):

@@ -15,7 +15,7 @@ from goviz.config.schema import NAMED_SETTINGS
 from goviz.runs import Run, State, lineage, loss_files
 from goviz.runs.permissions import Action, refusal, require, tuning_forks
 from goviz.runs.store import create_run
-from goviz.runs.writer import RunWriter, write_about
+from goviz.runs.writer import RunWriter
 
 FLAGGED = (*NAMED_SETTINGS, "epochs", "seed", "feature_dim")
 EXIT_CODES = {State.FINISHED: 0, State.PAUSED: 0, State.STOPPED: STOPPED}
@@ -47,8 +47,8 @@ def resume(arguments: argparse.Namespace) -> int:
         return _report(run, arguments.json)
     first = _checked_inputs(run, Action.RESUME, arguments.loss)
     if not run.first_config.loss_digest and first.loss_digest:  # format 1 had none
-        with RunWriter(run):
-            write_about(run, run.about._replace(config=first))
+        with RunWriter(run) as writer:
+            writer.amend_about(config=first)
     return _train(Run(run.path), arguments.json)
 
 

@@ -16,7 +16,7 @@ from goviz.paths import RECORDED, home
 from goviz.runs.files import LONG_SECONDS, patiently, remove, write_json
 from goviz.runs.permissions import Action, require
 from goviz.runs.run import About, Run
-from goviz.runs.status import State, Status
+from goviz.runs.status import Status
 from goviz.runs.writer import lock, write_about
 
 LONGEST_NAME = 100
@@ -89,15 +89,12 @@ def experiment_key(config: Config, images: str) -> str:
 
 
 def reusable_runs() -> dict[str, Run]:
-    """By `experiment_key`, the untuned run that has come furthest.
-
-    One that is unfinished counts only if it is a sweep's own, since any other may still be tuned.
-    """
+    """By `experiment_key`, the untuned run that has come furthest."""
     candidates = []
     for run in list_runs():
         with suppress(GovizError):
             status = run.stored_status()
-            if not run.changes() and (status.state is State.FINISHED or run.about.sweep):
+            if not run.changes():
                 candidates.append((status.step, experiment_key(run.first_config, status.images), run))
     return {key: run for _, key, run in sorted(candidates, key=lambda candidate: candidate[0])}
 

@@ -125,11 +125,18 @@ class RunWriter:
 
     @in_turn
     def report(self, **news: Any) -> None:
-        """Write the status, with these fields changed. An epoch counts as done from the first report after it."""
-        epochs = self.metrics["epochs"]
-        last = epochs[-1] if epochs else {}
-        news |= {"test_accuracy": last.get("accuracy"), "balanced_accuracy": last.get("balanced_accuracy")}
-        self._write_status(replace(self.status, epochs_done=len(epochs), **news))
+        """Write the status, with these fields changed. An epoch counts as done once a step after it is reported."""
+        if "step" in news:
+            epochs = self.metrics["epochs"]
+            last = epochs[-1] if epochs else {}
+            news |= {"test_accuracy": last.get("accuracy"), "balanced_accuracy": last.get("balanced_accuracy")}
+            news["epochs_done"] = len(epochs)
+        self._write_status(replace(self.status, **news))
+
+    @in_turn
+    def amend_about(self, **fields: Any) -> None:
+        """A `Run` that has read run.json already does not see this."""
+        write_about(self.run, self.run.about._replace(**fields))
 
     @in_turn
     def write_changes(self, changes: Sequence[Change]) -> None:

@@ -16,6 +16,7 @@ from goviz.geometry.comparison import row_key
 from goviz.geometry.naming import Experiment, describe
 from goviz.runs import Run, State
 from goviz.runs.store import create_run, experiment_key, reusable_runs
+from goviz.runs.writer import RunWriter
 from goviz.sweeps.estimate import estimate_seconds
 from goviz.sweeps.grid import Sweep
 from goviz.sweeps.results import Row, claim_folder, write_results
@@ -97,7 +98,10 @@ def _train_here(cells: dict[int, Experiment], sweep: str, stored: dict[str, Run]
     for place, (config, images) in cells.items():
         try:
             run = stored.get(experiment_key(config, images)) or create_run(config, images=images, sweep=sweep)
-            yield place, to_its_end(run)
+            if not run.about.sweep and not run.state.ended:  # begun elsewhere, and from now on not to be tuned
+                with RunWriter(run) as writer:
+                    writer.amend_about(sweep=sweep)
+            yield place, to_its_end(Run(run.path))
         except (GovizError, OSError) as error:
             yield place, error
 

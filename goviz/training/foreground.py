@@ -23,7 +23,7 @@ from goviz.training.trainer import Trainer
 
 
 def trained(config: Config) -> Run:
-    """A run with this config that has finished, if one is stored. Otherwise a new one, trained to its end."""
+    """A run with this config that has reached its end: a stored one if there is one, resumed if need be."""
     images = prepare(config).key
     run = reusable_runs().get(experiment_key(config, images)) or create_run(config, images=images)
     return to_its_end(run)
