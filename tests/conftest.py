@@ -59,11 +59,15 @@ def set_status(run, **fields):
     edit_json(run.path / "status.json", lambda status: status.update(fields))
 
 
-def lose_cached_images(run):
-    """Windows removes no file that is mapped, so this process lets go of them first."""
+def unmap_images():
+    """Windows removes no file that is mapped, and the tests train in their own process."""
     forget_open_datasets()
     batches._resident.cache_clear()
     gc.collect()
+
+
+def lose_cached_images(run):
+    unmap_images()
     shutil.rmtree(cache_path(run.status().images))
 
 

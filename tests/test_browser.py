@@ -304,6 +304,7 @@ def test_a_race_of_fourteen_has_no_blank_panel(visit):
     assert [run.name for run in runs] == [*(cards()[loss].title for loss in losses), "GO, λ = 0"]
     assert min(canvas.evaluate(COLOURED_PIXELS) for canvas in page.locator(f"{STAGE} canvas").all()) > 300
     expect(page.locator(".gv-table tr")).to_have_count(15)
+    expect(page.get_by_text("Panel to tune or fork")).to_be_in_viewport()  # however many have warnings
     slider(page, "λ").press("End")
     expect(page).not_to_have_url(re.compile(runs[0].id))
     fork, *others = open_runs(page, 14)

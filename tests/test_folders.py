@@ -19,7 +19,7 @@ from goviz.datasets.cache import is_cached
 from goviz.datasets.prepare import prepare
 from goviz.datasets.splitting import first_copies, set_aside
 from goviz.runs.store import delete_run
-from tests.conftest import finished, posix_only, run_on
+from tests.conftest import finished, posix_only, run_on, unmap_images
 
 NAMES = ("ant", "bee", "cow")
 SEEDS = count()
@@ -75,6 +75,7 @@ def labels_by_file(dataset):
         ({"all/v1/TrainSet/*": 10, "all/v1/Validation Data/*": 4, "all": 1}, "1 image in no class's folder"),
         ({"train/*": 10, "valid/*": 4, "test/images": 5}, "test/, whose images have no labels"),
         ({"train/*": 10, "train_extra/*": 2, "test/*": 4, "docs": 0}, "train_extra/, which is neither"),
+        ({"train/*": 10, "test/*": 4, "own/train/*": 1, "own/test/*": 1}, "own/, which repeats the folders"),
         ({"*/train": 10, "*/test": 4, "*/val": 1}, "Left out: */val/ (3 images)"),
     ],
 )
@@ -90,6 +91,7 @@ def test_the_users_own_split_is_found(tmp_path, places, finding):
         ({"bus": 10, "car": 10, "train/diesel": 10, "train/steam": 10}, ["bus", "car", "train"], 40),
         ({"bus/city": 5, "car/estate": 5, "train/diesel": 5, "train/steam": 5}, ["bus", "car", "train"], 20),
         ({"train": 5, "plane": 5}, ["plane", "train"], 10),
+        ({"*": 5, "pred": 2, "again/*": 1}, list(NAMES), 15),
         ({"valid": 5, "invalid": 5}, ["invalid", "valid"], 10),
         ({"train/*": 5, "test": 5}, list(NAMES), 15),
         ({f"{name}/{day}": 2 for name in "abcd" for day in ("mon", "tue")}, list("abcd"), 16),
@@ -104,7 +106,8 @@ def test_classes_are_not_taken_for_splits(tmp_path, places, names, total):
     ("places", "message"),
     [
         ({"entrainement/*": 2, "essai/*": 2}, "could be splits or classes: each holds ant, bee, cow"),
-        ({f"fold{number}/*": 1 for number in range(5)}, "could be splits or classes"),
+        ({f"fold{number}/*": 1 for number in range(5)}, "parts of one whole"),
+        ({"ham_part_1": 2, "ham_part_2": 2}, "parts of one whole"),
         ({"train/*": 2, "other/*": 2}, "could be splits or classes"),
         ({"train/*": 2, "car": 2}, "could be splits or classes"),
         ({"train1/*": 2, "train2/*": 2, "test/*": 2}, "several training folders"),
@@ -148,8 +151,10 @@ def rows(line, names=NAMES):
         (rows("./train/{stem}.png,{label}\n"), "utf-8"),
         ("bild,art\n" + rows("C:\\Photos\\train\\{stem}.png,{label}\n"), "utf-8"),
         (",path,width,Class Name\n" + rows("7,{stem}.png,24,{label}\n"), "utf-8"),
+        ("filename, ant, bee, cow\n" + rows("{stem}.png, {label}\n", ["1, 0, 0", "0, 1, 0", "0, 0, 1"]), "utf-8"),
+        ("file,label\ntest/0_0.png,#N/A\ntest/0_1.png,NA\n" + rows("{stem}.png,{label}\n"), "utf-8"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_table_gives_the_labels_however_it_was_saved(unsorted, tmp_path, text, encoding):
     (unsorted / "labels.csv").write_bytes(text.encode(encoding))
@@ -173,17 +178,33 @@ def test_tables_give_splits_and_say_what_they_miss(unsorted):
     dataset = load(unsorted)
     assert dataset.test.files == ["test/0_0.png"] and "1 row of train.csv with no such image: gone.png" in said(dataset)
     (unsorted / "test.csv").unlink()
-    (unsorted / "train.csv").write_text(
-        "file,label,split\n" + rows("train/{stem}.png,{label},train\n").replace("3.png,cow,train", "3.png,cow,Valid")
-    )
-    assert load(unsorted).test.files == ["train/2_3.png"]
+    for heading, usual, marked in (("data set", "train", "Valid"), ("is_valid", "False", "True")):
+        body = rows(f"train/{{stem}}.png,{{label}},9,{usual}\n").replace(
+            f"3.png,cow,9,{usual}", f"3.png,cow,9,{marked}"
+        )
+        (unsorted / "train.csv").write_text(f"file,label,age,{heading}\n{body}")
+        assert load(unsorted).test.files == ["train/2_3.png"] and "not used: age" in said(load(unsorted))
+
+
+def test_a_table_labels_images_that_come_in_numbered_parts(tmp_path):
+    for k in range(3):
+        fill(tmp_path / f"own/part_{k % 2}", 4, k)
+    (table := tmp_path / "own/meta.csv").write_text("image_id,dx,age\n" + rows("{stem},{label},40\n"))
+    with pytest.raises(GovizError, match="could be their class: dx, age"):
+        load(table.parent)
+    table.write_text(table.read_text().replace("dx", "label"))
+    assert load(f' "{table.parent}" ').class_names == list(NAMES)
+    with pytest.raises(GovizError, match="Give the folder"):
+        load(table)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,a,b\n" + rows("{stem}.png,{label},1\n"), "several other columns"),
+        ("file,a,b\n" + rows("{stem}.png,{label},1\n"), "could be their class: a, b"),
+        ("file,a,b\n" + rows("{stem}.png,1,1\n"), "several classes, a, b"),
         ("file,label\n0_0.png,cow\n" + rows("{stem}.png,{label}\n"), "also labelled 'cow'"),
+        ("file,label\n" + rows("{stem}.png,{label}\n", ["ant", "Ant.", "bee"]), "look like one class"),
         ("file,label\nother.png,ant\n", "No image here is named"),
     ],
 )
@@ -334,6 +355,7 @@ def test_clean_removes_what_no_run_uses_and_nothing_else(tmp_path, home, goviz):
     mine.write_text("{}")
     keys = [run.status().images for run in (kept, gone)]
     delete_run(gone)
+    unmap_images()
     assert f"Removed datasets/{keys[1]}" in goviz("clean")[1]
     assert list(map(is_cached, keys)) == [True, False] and mine.exists() and not list(home.glob("uploads/gone*"))
     assert goviz("replay", kept.id)[0] == 0

@@ -61,6 +61,8 @@ def test_diagnosis_names_each_fault():
     assert "chance" in diagnose(points(clusters(), LABELS * 0), NAMES)
     merged = points(clusters(), np.where(LABELS == 3, 1, LABELS))
     assert "b and d have merged" in diagnose(merged, NAMES)
+    scattered = points(clusters(), np.where(LABELS == 3, np.arange(400) % 3, LABELS))
+    assert diagnose(scattered, NAMES).startswith("The network hardly ever recognises d (0 of 100 right). Train longer")
     assert confusion(merged, 4)[3].tolist() == [0, 100, 0, 0]
 
 

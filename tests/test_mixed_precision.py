@@ -33,7 +33,7 @@ def test_the_cap_is_the_same_under_any_scale(name):
     loss.eval()
 
     def summed(features):
-        return sum(loss.terms(features.double()[:], labels).values())
+        return sum(loss.terms(features.double(), labels).values())
 
     plain, scaled = (unscaled_gradient(scale, summed, cap=0.05) for scale in (1.0, 65536.0))
     assert torch.allclose(plain, scaled) and plain.norm(dim=1).max().item() == pytest.approx(0.05 / 10)
@@ -46,6 +46,22 @@ def test_another_loss_takes_the_scaler_and_in_float16_asks_for_it():
     assert torch.allclose(unscaled_gradient(1.0, foreign), unscaled_gradient(1024.0, foreign, with_scaler=True))
     with pytest.raises(GovizError, match="scaler=scaler"):
         foreign(cap_gradient(torch.ones(4, 2, dtype=torch.float16, requires_grad=True))).backward()
+
+
+@pytest.mark.parametrize("weight", [0, 0.01, 5])
+def test_a_goviz_loss_beside_another_does_not_pass_its_weight_off_as_the_scale(weight):
+    loss, features, labels = make()
+
+    def mixed(features):
+        return F.mse_loss(features, torch.full_like(features, 9)) + weight * loss(features, labels)
+
+    (whole,) = torch.autograd.grad(mixed(features.requires_grad_()), features)
+    expected = whole * (0.25 / whole.norm(dim=1, keepdim=True)).clamp(max=1)
+    assert torch.allclose(unscaled_gradient(1.0, mixed), expected)
+    assert torch.allclose(unscaled_gradient(65536.0, mixed, with_scaler=True), expected)
+    if weight:
+        with pytest.raises(GovizError, match="scaler=scaler"):
+            unscaled_gradient(65536.0, mixed)
 
 
 def test_a_cap_of_zero_is_none():

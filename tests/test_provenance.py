@@ -51,6 +51,15 @@ def test_after_the_folder_is_edited_a_run_gets_its_original_images_or_says_what_
     assert code == 2 and f"1 image removed (one/{removed.name})" in message and len(list_runs()) == 2
 
 
+def test_images_that_have_moved_are_found_again_by_their_content(tmp_path, goviz):
+    run = finished(run_on(root := write_digits(tmp_path / "own")))
+    lose_cached_images(run)
+    moved = root.rename(tmp_path / "moved")
+    assert "train any run on them" in goviz("replay", run.id)[2]
+    finished(run_on(moved, loss="ring"))
+    assert goviz("replay", run.id)[0] == 0
+
+
 def test_a_streamed_folder_is_checked_before_each_use(tmp_path, goviz, monkeypatch):
     monkeypatch.setattr(folders, "RESIDENT_BYTES", 0)
     run = finished(run_on(root := write_digits(tmp_path / "own")))
@@ -99,6 +108,9 @@ def test_a_bug_in_a_users_loss_gets_its_traceback(tmp_path, goviz):
     assert code == 1 and "AttributeError at line 21 of mine.py" in result["message"]
     for text in (told, find_run(result["run"]).log_path.read_text("utf-8")):
         assert 'mine.py", line 21, in terms' in text and "self.gama * surprise" in text
+
+    path.write_text(FOCAL.replace(".mean()", ""), "utf-8")
+    assert "term 'focal' has shape" in goviz("train", "--loss", f"{path}:FocalLoss", *QUICK_FLAGS)[2]
 
     path.write_text("import torch\n1 / 0")
     code, _, told = goviz("train", "--loss", f"{path}:FocalLoss")

@@ -83,6 +83,7 @@ def test_names_in_a_file_are_taken_as_meant(tmp_path):
     path = sweep_file(tmp_path, "[settings]\ndataset = 'MNIST'\n[grid]\nLoss = ['GO', 'Soft-max']\nlambda = [0, 1]")
     assert [cell.title for cell in read_sweep(path, {}).cells] == ["GO, λ = 0", "GO, λ = 1", "Soft-max"]
     assert [cell.title for cell in read_sweep(path, {"lam": 2}).cells] == ["GO, λ = 2", "Soft-max"]
+    assert [cell.title for cell in read_sweep(path, {"loss": "softmax"}).cells] == ["Soft-max"]
 
 
 def test_rows_print_every_value_that_varies_and_ignore_a_renamed_run(goviz, tmp_path, home):

@@ -50,7 +50,7 @@ def first_config_for(run: Run, named: str | None, may_be_edited: bool = False) -
     config = run.first_config
     if not config.own_card:
         if named:
-            raise GovizError(f"Run {run.id} has a built-in loss. --loss names the file of a run's own loss again.")
+            raise GovizError(f"Run {run.id} has a built-in loss, and cannot change to a file's. Use goviz train.")
         return config
     if named is None:
         if not (file := loss_files.kept(config)).is_unchanged:

@@ -90,5 +90,5 @@ def _parse_named(name: str, text: str) -> str:
 def _existing_path(text: str) -> str:
     """Absolute, or empty if nothing is there. Explorer's "Copy as path" puts quotation marks round it."""
     # os.path, because Path raises on odd text.
-    path = os.path.expanduser(text.strip('"'))  # noqa: PTH111
+    path = os.path.expanduser(text.strip().strip('"'))  # noqa: PTH111
     return os.path.realpath(path) if os.path.exists(path) else ""  # noqa: PTH110

@@ -4,25 +4,32 @@ import re
 from collections import defaultdict
 
 from goviz import GovizError
-from goviz.datasets.layout import Labels, Layout, by_preference, require_class_count
+from goviz.datasets.layout import FEWEST_CLASSES, Labels, Layout, by_preference, require_class_count
 from goviz.datasets.tree import Folder, Role, counted, role_of, some, walk
 
 MOST_SPLITS = 5  # more folders than this, side by side, are classes
 MOST_UNNAMED_SPLITS = 3
-NUMBERED_PART = re.compile(r"(?i).*(fold|part|batch|split|chunk|shard)[\W_]*\d+")
-OR_A_TABLE = "or add a CSV table of file names and labels"
+NUMBERED_PART = re.compile(r"(?i)(.*[\W_])?(fold|part|batch|split|chunk|shard|images)[\W_]*\d+")
+A_TABLE = "a CSV table of file names and labels"
 
 
 def layout_of_folders(root: Folder) -> Layout:
     top = root.unwrapped
     parts = [folder for folder in top.folders if folder.has_images]
+    # Archives are often packed with a second copy of themselves inside.
+    names = {part.name for part in parts}
+    repeats = [part for part in parts if len(part.inner_names & (names - {part.name})) > 1]
+    parts = [part for part in parts if part not in repeats]
     if len(parts) > 1 and all(map(_holds_splits, parts)):
-        return _splits_within_classes(top, parts)
-    if train := _training_folder(top, parts):
-        return _classes_within_splits(train, [part for part in parts if part is not train])
-    _refuse_what_may_be_splits(top, parts)
-    reading = _Reading()
-    return reading.noted_in(Layout(reading.classes_in(top)))
+        layout = _splits_within_classes(parts)
+    elif train := _training_folder(top, parts):
+        layout = _classes_within_splits(train, [part for part in parts if part is not train])
+    else:
+        _refuse_what_may_be_splits(top, parts)
+        layout = _classes_alone(top, [folder for folder in top.folders if folder not in repeats])
+    for part in repeats:
+        layout.leave_out(f"{part.prefix}, which repeats the folders beside it")
+    return layout
 
 
 class _Reading:
@@ -33,13 +40,11 @@ class _Reading:
         self.within: list[Folder] = []
         self.skipped_links: list[str] = []
 
-    def classes_in(self, parent: Folder, enough: bool = True) -> Labels:
-        if enough:
-            advice = f"Put each class's images in a folder, {OR_A_TABLE}." if len(parent.folders) < 2 else ""
-            require_class_count(len(parent.folders), f"{parent.path} must hold", "class folders", advice)
-        if empty := [folder.name for folder in parent.folders if not folder.has_images]:
-            raise GovizError(f"These class folders in {parent.path} hold no images: {some(empty)}.")
-        return self.labelled({folder: folder.name for folder in parent.folders})
+    def classes(self, folders: list[Folder]) -> Labels:
+        if empty := [folder for folder in folders if not folder.has_images]:
+            names = some([folder.name for folder in empty])
+            raise GovizError(f"These class folders in {empty[0].path.parent} hold no images: {names}.")
+        return self.labelled({folder: folder.name for folder in folders})
 
     def labelled(self, classes: dict[Folder, str]) -> Labels:
         labels: Labels = {}
@@ -58,13 +63,29 @@ class _Reading:
         return layout
 
 
+def _classes_alone(top: Folder, folders: list[Folder]) -> Layout:
+    unlabelled = [folder for folder in folders if role_of(folder.name) is Role.UNLABELLED]
+    if len(folders) - len(unlabelled) < FEWEST_CLASSES:  # then they are classes, such as sorted and unsorted
+        unlabelled = []
+    classes = [folder for folder in folders if folder not in unlabelled]
+    advice = f"Put each class's images in a folder. Or give a folder that holds both the images and {A_TABLE}."
+    require_class_count(
+        len(classes), f"{top.path} must hold", "class folders", advice * (len(classes) < FEWEST_CLASSES)
+    )
+    reading = _Reading()
+    layout = Layout(reading.classes(classes))
+    for folder in unlabelled:
+        layout.leave_out(f"{folder.prefix}, whose name says that its images have no labels")
+    return reading.noted_in(layout)
+
+
 def _holds_splits(folder: Folder) -> bool:
     """As cat/ does in cat/train and cat/test."""
     roles = [role_of(inner.name) for inner in folder.folders]
     return Role.TRAIN in roles and all(roles) and role_of(folder.name) not in (Role.TEST, Role.VALIDATION)
 
 
-def _splits_within_classes(top: Folder, classes: list[Folder]) -> Layout:
+def _splits_within_classes(classes: list[Folder]) -> Layout:
     by_split: dict[str, dict[Folder, str]] = defaultdict(dict)
     for folder in classes:
         for inner in folder.folders:
@@ -72,8 +93,8 @@ def _splits_within_classes(top: Folder, classes: list[Folder]) -> Layout:
     reading = _Reading()
     unlabelled = [name for name in by_split if role_of(name) is Role.UNLABELLED]
     layout = Layout.of_parts({name: reading.labelled(by_split[name]) for name in by_split if name not in unlabelled})
-    if unread := unlabelled + [folder.prefix for folder in top.folders if folder not in classes]:
-        layout.leave_out(some(unread))
+    if unlabelled:
+        layout.leave_out(f"{some(unlabelled)}, whose images have no labels")
     return reading.noted_in(layout)
 
 
@@ -103,10 +124,10 @@ def _classes_within_splits(train: Folder, others: list[Folder]) -> Layout:
         if _is_for_testing(part) and (part.inner_names & train.inner_names or len(part.inner_names) > 1)
     }
     reading = _Reading()
-    layout = Layout(reading.classes_in(train.unwrapped), train_place=train.prefix)
+    layout = Layout(reading.classes(train.unwrapped.folders), train_place=train.prefix)
     test = labelled[by_preference(list(labelled))[0]] if labelled else None
     if test:
-        layout.test, layout.test_place = reading.classes_in(test.unwrapped, enough=False), test.prefix
+        layout.test, layout.test_place = reading.classes(test.unwrapped.folders), test.prefix
     for part in others:
         if part is test:
             continue
@@ -124,12 +145,15 @@ def _refuse_what_may_be_splits(top: Folder, parts: list[Folder]) -> None:
     if Role.TRAIN in roles and len(roles - {None}) > 1 and len(parts) <= MOST_SPLITS:
         raise GovizError(
             f"{_names(parts)} in {top.path} look like splits, but do not hold the same two or more class folders. "
-            f"Put each class's images in a folder inside them, {OR_A_TABLE}. If they are classes, rename them."
+            f"Put each class's images in a folder inside them, or add {A_TABLE}. If they are classes, rename them."
         )
     if len(parts) < 2:
         return
-    if all(NUMBERED_PART.fullmatch(part.name) for part in parts) and all(part.folders for part in parts):
-        raise _ambiguous(top, parts, "they are numbered as parts of a whole, and hold folders")
+    if all(NUMBERED_PART.fullmatch(part.name) for part in parts):
+        raise GovizError(
+            f"{_names(parts)} in {top.path} look like parts of one whole, not classes. Give just one, merge them, or "
+            f"add {A_TABLE}. If they are classes, rename them."
+        )
     shared = set.intersection(*(part.inner_names for part in parts))
     mostly_shared = 2 * len(shared) > min(len(part.inner_names) for part in parts)
     named_as_splits = all(role_of(part.name) for part in parts)
@@ -140,7 +164,8 @@ def _refuse_what_may_be_splits(top: Folder, parts: list[Folder]) -> None:
 def _ambiguous(top: Folder, parts: list[Folder], evidence: str) -> GovizError:
     return GovizError(
         f"{_names(parts)} in {top.path} could be splits or classes: {evidence}. If they are splits, name them train "
-        f"and test, or give just one. If they are classes, move their images out of the inner folders, {OR_A_TABLE}."
+        "and test, or give just one. If they are classes, move their images out of the inner folders, "
+        f"or add {A_TABLE}."
     )
 
 

@@ -17,7 +17,7 @@ from goviz.datasets.layout import Layout
 from goviz.datasets.loading import check_all, load_all, usual_size
 from goviz.datasets.splitting import first_copies, set_aside
 from goviz.datasets.survey import survey
-from goviz.datasets.tree import counted, some
+from goviz.datasets.tree import TABLE_ENDINGS, counted, ending, some
 
 RESIDENT_BYTES = 1_000_000_000  # decoded; a larger data set is streamed from its files
 SMALLEST_SIZE = 8
@@ -37,6 +37,8 @@ def prepare_folder(path: Path, size: int) -> str:
     """Of a folder or a zip. Returns the cached data set's key. A `size` of 0 leaves it to the images."""
     if not path.exists():
         raise GovizError(f"There is no folder {path}.")
+    if path.is_file() and ending(path.name) in TABLE_ENDINGS:
+        raise GovizError(f"Give the folder that holds both {path.name} and the images, such as {path.parent}.")
     root = unpack(path, path.name) if path.is_file() else path
     layout, class_names = survey(root)
     entries = _entries(root, layout, class_names)

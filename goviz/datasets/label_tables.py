@@ -1,28 +1,17 @@
-"""Labels from tables of file names, as spreadsheets save them and as competitions hand them out."""
+"""Labels from tables of file names, as competitions hand them out."""
 
-import csv
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from io import StringIO
-from itertools import islice, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from goviz import GovizError
 from goviz.datasets.layout import Labels, Layout
+from goviz.datasets.table_columns import SAMPLED_ROWS, UnclearTable, columns_of, labels_and_splits, read_lines
 from goviz.datasets.tree import Folder, Role, composed, counted, ending, role_of, some, walk
-
-LARGEST_BYTES = 200_000_000
-ENCODINGS = ["utf-8", "cp1252"]  # without a byte order mark; the second is a western Excel's plain "CSV"
-SAMPLED_ROWS = 1000  # to tell the delimiter and the column of files
-# Most telling first.
-LABEL_HEADINGS = ("label", "class", "category", "target", "breed", "species", "diagnosis")
-SPLIT_HEADINGS = ("split", "set", "subset", "partition", "usage")
-
-
-class UnclearTable(GovizError):
-    """It names images, but has no column that is plainly their label."""
 
 
 class Row(NamedTuple):
@@ -59,6 +48,7 @@ def layout_of_tables(root: Folder, tables: Sequence[str]) -> Layout | None:
             raise unclear[0]
         return None
 
+    _refuse_two_spellings({row.label for row in rows.values()}, used)
     parts: dict[str, Labels] = defaultdict(dict)
     for row in rows.values():
         parts[row.split][row.file] = row.label
@@ -80,6 +70,17 @@ def _add(rows: dict[str, Row], row: Row, table: str) -> None:
         raise GovizError(f"{table} puts {row.file} in {row.split}, but it is also in {earlier.split}.")
     if not earlier.split:
         rows[row.file] = row
+
+
+def _refuse_two_spellings(labels: set[str], tables: list[str]) -> None:
+    """Labels are often typed by hand. A single letter's case may well be its class."""
+    spellings: dict[str, str] = {}
+    for label in sorted(labels):
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        if len(plain) > 1 and (other := spellings.setdefault(plain, label)) != label:
+            raise GovizError(
+                f"{other!r} and {label!r} in {some(tables)} look like one class. Spell them alike, or less alike."
+            )
 
 
 class _Images:
@@ -124,32 +125,23 @@ def _common_end(first: list[str], second: list[str]) -> int:
 
 
 def _rows(path: Path, table: str, images: _Images, notes: list[str]) -> Iterator[Row]:
-    lines = _read(path, table, notes)
+    lines = read_lines(path, table, notes)
     file_column = _file_column(lines[:SAMPLED_ROWS], images)
     if file_column is None:
         return
-    first = next(place for place, line in enumerate(lines) if images.matching(line[file_column]))
-    header = next((place for place in range(first) if _is_header(lines[place], file_column)), None)
-    headings = lines[header] if header is not None else []
-    body = lines[first if header is None else header + 1 :]
-    split_column = _column_headed(headings, SPLIT_HEADINGS, file_column)
-    if split_column is not None and not any(role_of(line[split_column]) for line in body):
-        split_column = None
-    label_column = _label_column(table, headings, body, {file_column, split_column})
-    if label_column is None:
+    first_image = next(place for place, line in enumerate(lines) if images.matching(line[file_column]))
+    columns = columns_of(lines, first_image, file_column)
+    cells = columns.pop(file_column).cells
+    if not (found := labels_and_splits(table, columns, notes)):
         return
 
     absent, table_name = [], table.rpartition("/")[2]
-    for line in body:
-        cell, label = line[file_column], composed(line[label_column])
-        if not (cell and label) or line == headings:
+    for cell, label, split in zip(cells, *found, strict=True):
+        if not (cell and label) or role_of(split) is Role.UNLABELLED:
             continue
-        stated = line[split_column].lower() if split_column is not None else ""
-        if stated and not role_of(stated):
-            raise GovizError(f"{table} puts {cell} in the split {stated!r}, which is neither train, test nor val.")
-        stated = stated or (table_name if role_of(table_name) else "")
-        if file := _one_file(cell, table, role_of(stated), images):
-            yield Row(file, label, stated or images.split_of(file))
+        split = split or (table_name if role_of(table_name) else "")
+        if file := _one_file(cell, table, role_of(split), images):
+            yield Row(file, label, split or images.split_of(file))
         else:
             absent.append(cell)
     if absent:
@@ -167,29 +159,6 @@ def _one_file(cell: str, table: str, role: Role | None, images: _Images) -> str 
     return files[0] if files else None
 
 
-def _read(path: Path, table: str, notes: list[str]) -> list[list[str]]:
-    """Rows of equal length, without the blank ones."""
-    from bs4 import UnicodeDammit  # only a table needs it
-
-    if path.stat().st_size > LARGEST_BYTES:
-        raise UnclearTable(f"{table} is over {LARGEST_BYTES // 10**6} MB, which is the limit for a table.")
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS)
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if not encoding.startswith("utf"):
-        notes.append(f"{table} was read as {encoding}. If a class's name looks wrong, save it as CSV UTF-8.")
-
-    def split_at(delimiter: str) -> Iterator[list[str]]:
-        return csv.reader(StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-
-    try:
-        delimiter = max("\t;,|", key=lambda each: sum(len(line) > 1 for line in islice(split_at(each), SAMPLED_ROWS)))
-        lines = [[cell.strip() for cell in line] for line in split_at(delimiter)]
-    except csv.Error as error:
-        raise UnclearTable(f"{table} cannot be read as a table: {error}.") from error
-    width = max(map(len, lines), default=0)
-    return [line + [""] * (width - len(line)) for line in lines if any(line)]
-
-
 def _file_column(lines: list[list[str]], images: _Images) -> int | None:
     """A column of row numbers may match the files 1.png, 2.png, … too, so one that gives endings comes first."""
     scores = {}
@@ -197,29 +166,3 @@ def _file_column(lines: list[list[str]], images: _Images) -> int | None:
         if matched := [cell for cell in set(cells) if cell and images.matching(cell)]:
             scores[column] = (sum(map(bool, map(ending, matched))), bool(cells[0]), len(matched))
     return max(scores, key=scores.__getitem__, default=None)
-
-
-def _is_header(line: list[str], file_column: int) -> bool:
-    return bool(line[file_column]) and _column_headed(line, LABEL_HEADINGS + SPLIT_HEADINGS, file_column) is not None
-
-
-def _column_headed(headings: list[str], words: Sequence[str], file_column: int) -> int | None:
-    plain = [re.sub(r"[\W_]", "", heading.casefold()) for heading in headings]
-    for word in words:
-        for spelling in (f"{word}name", word, f"{word}s", f"{word}es", f"{word}id"):
-            if spelling in plain and plain.index(spelling) != file_column:
-                return plain.index(spelling)
-    return None
-
-
-def _label_column(table: str, headings: list[str], body: list[list[str]], taken: set[int | None]) -> int | None:
-    """The one headed as such, or else the only one left. None in a table that only lists files."""
-    filled = [column for column, cells in enumerate(zip(*body, strict=True)) if column not in taken and any(cells)]
-    headed = _column_headed(headings, LABEL_HEADINGS, file_column=-1)
-    if headed is not None and headed not in taken:
-        return headed
-    if len(filled) > 1:
-        raise UnclearTable(
-            f"{table} names images, but has several other columns. Head the one with their classes label."
-        )
-    return filled[0] if filled else None

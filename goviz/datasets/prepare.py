@@ -41,6 +41,11 @@ def prepare_for(run: Run) -> Dataset:
             f"The images of run {run.id} have changed, or their cached copy is gone, and goviz 0.2.0 did not record "
             "their content. The run can be viewed and exported, but not trained on."
         )
+    if config.dataset not in DATASETS and not _location(config).exists():
+        raise GovizError(
+            f"The images of run {run.id} are not cached here, and there is no {config.dataset}. If you have them "
+            "elsewhere, train any run on them with the same image_size first: goviz knows them by their content."
+        )
     if (now := prepare(config)).key != key:
         raise GovizError(
             f"The images in {_location(config)} have changed since this run began: {_difference(run, now)}. "

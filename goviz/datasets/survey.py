@@ -4,8 +4,9 @@ from pathlib import Path
 
 from goviz import GovizError
 from goviz.datasets.class_folders import layout_of_folders
-from goviz.datasets.label_tables import UnclearTable, layout_of_tables, tables_near
+from goviz.datasets.label_tables import layout_of_tables, tables_near
 from goviz.datasets.layout import Layout
+from goviz.datasets.table_columns import UnclearTable
 from goviz.datasets.tree import Folder, some
 
 

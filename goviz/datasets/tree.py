@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ ROLE_WORDS = {
 }
 
 
+@lru_cache(maxsize=4096)  # a table asks for every row
 def role_of(name: str) -> Role | None:
     """Of names such as Training, seg_test, ValSet and train2017."""
     for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name):

@@ -5,6 +5,7 @@ import numpy as np
 from goviz.geometry.measures import balanced_accuracy, confusion
 from goviz.runs import Run
 from goviz.runs.frames import Points
+from goviz.runs.status import NOTABLE_IMBALANCE
 
 NEGLECTED_RECALL = 0.1
 CLASSES_NAMED = 5
@@ -41,12 +42,12 @@ def diagnose(points: Points, class_names: list[str]) -> str:
             f"Classes {class_names[first]} and {class_names[second]} have merged: {swapped[first, second]:.0%} of "
             "their images are taken for each other. Train longer, lower the margin or λ, or try another seed."
         )
-    if neglected:
+    if neglected and points.accuracy - balanced >= NOTABLE_IMBALANCE:
         return (
-            f"{neglected}Accuracy is {points.accuracy:.0%}, but balanced accuracy is {balanced:.0%}. "
-            "Give a rare class more images, or train longer."
+            f"{neglected}Accuracy is {points.accuracy:.0%}, but balanced accuracy is only {balanced:.0%}. "
+            "Give a rare class more images."
         )
-    return ""
+    return neglected and f"{neglected}Train longer, or try another seed."
 
 
 def _neglected(counts: np.ndarray, class_names: list[str]) -> str:

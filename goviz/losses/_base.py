@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from goviz.losses._capping import report_scale
+from goviz.losses._capping import reporting
 
 ANCHOR_WEIGHT = 0.1
 
@@ -70,11 +70,13 @@ def _guarded_terms(terms: Callable[..., dict[str, Tensor]]) -> Callable[..., dic
     def guarded(loss: Loss, /, features: Tensor, labels: Tensor, *more: Any, **named: Any) -> dict[str, Tensor]:
         if not labels.is_floating_point():
             labels = labels.long()  # as an index, uint8 would be taken for a mask
-        with torch.autocast(features.device.type, enabled=False):
-            results = terms(loss, _in_precision_of(loss, features), labels, *more, **named)
-        if guarded is type(loss).terms:  # not in a call to super(), whose terms the subclass may weigh again
-            report_scale(features, results.values())
-        return results
+
+        def terms_of(features: Tensor) -> dict[str, Tensor]:
+            with torch.autocast(features.device.type, enabled=False):
+                return terms(loss, _in_precision_of(loss, features), labels, *more, **named)
+
+        # In a call to super(), the subclass has the last word on the terms.
+        return reporting(terms_of, features) if guarded is type(loss).terms else terms_of(features)
 
     return guarded
 

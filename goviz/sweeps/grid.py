@@ -13,6 +13,7 @@ from goviz.config import Config, parse_config
 from goviz.config.cards import cards
 from goviz.config.choices import choose, meant
 from goviz.config.defaults import DATASETS, takes_data_dir
+from goviz.config.hyperparameters import Hyperparameter
 from goviz.config.parsing import choose_loss, choose_setting
 from goviz.config.schema import HYPERPARAMETERS, NAMED_SETTINGS
 
@@ -65,19 +66,28 @@ def _axes(parts: dict[str, Any], overrides: Mapping[str, Any], folder: Path) -> 
     in_file = [*((name, [value]) for name, value in fixed.items()), *grid.items()]
     in_flags = [(name, [value]) for name, value in overrides.items()]
 
-    # The losses decide which other settings there are.
-    loss_axes = [values for name, values in in_file + in_flags if meant(name, ["loss"])]
-    losses = [choose_loss(loss) for loss in loss_axes[-1]] if loss_axes else [Config.loss]
-    of_losses = {name: each for loss in losses for name, each in cards()[loss].hyperparameters.items()}
+    # The losses decide which other settings there are. The file's stay valid when a flag replaces its losses.
+    file_losses = _losses(in_file, [Config.loss])
+    losses = _losses(in_flags, file_losses)
+    of_losses = _hyperparameters(losses)
 
     axes: Axes = {}
     for spelling, values in in_file:
-        if (name := choose_setting("a setting", spelling, of_losses)) in axes:
+        if (name := choose_setting("a setting", spelling, _hyperparameters(file_losses) | of_losses)) in axes:
             raise GovizError(f"{name} is given twice. Put it under either [settings] or [grid].")
         axes[name] = [_beside(folder, name, value) for value in values]
     overrides = {choose_setting("a setting", spelling, of_losses): value for spelling, value in overrides.items()}
     axes |= {name: [value] for name, value in overrides.items()}
     return axes | {"loss": losses}, overrides
+
+
+def _losses(axes: list[tuple[str, list[Any]]], default: list[str]) -> list[str]:
+    named = [values for name, values in axes if meant(name, ["loss"])]
+    return [choose_loss(loss) for loss in named[-1]] if named else default
+
+
+def _hyperparameters(losses: list[str]) -> dict[str, Hyperparameter]:
+    return {name: each for loss in losses for name, each in cards()[loss].hyperparameters.items()}
 
 
 def _beside(folder: Path, name: str, value: Any) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from goviz import GovizError
 from goviz.geometry.decomposition import radii, split_along_radius
 from goviz.losses import Loss
 from goviz.runs.frames import Frame, Points
@@ -44,6 +45,9 @@ def _points(
         batch = features[rows].detach().requires_grad_()
         with torch.enable_grad():
             terms = loss.terms(batch, targets[rows])
+        for name, term in terms.items():
+            if term.numel() != 1:
+                raise GovizError(f"The loss's term {name!r} has shape {tuple(term.shape)}. It must be a batch mean.")
         parts.append(torch.stack([-len(rows) * _gradient(term, batch) for term in terms.values()]))
     forces = torch.cat(parts, 1)[:, order.argsort()].cpu().numpy()  # (terms, N, D), undoing each batch mean
     with torch.no_grad():

@@ -1,7 +1,7 @@
 """Buttons that act on runs."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache, partial
 from typing import Any
 
@@ -78,13 +78,22 @@ def transport(runs: Sequence[Run]) -> None:
 def troubles(runs: Sequence[Run]) -> None:
     for note in {status_shown(run).device_note for run in runs} - {""}:
         st.info(plain(note))
+    warnings = []
     for run in runs:
         status, prefix = status_shown(run), f"{run.name}: " if len(runs) > 1 else ""
         if status.state.broken:
             logged = status.state is State.FAILED and run.log_path.exists()
             problem(prefix + status.message + (f" The details are in {run.log_path}" if logged else ""))
         elif diagnosis := _diagnosis(run, status.epochs_done):
-            st.warning(plain(prefix + diagnosis))
+            warnings.append(plain(prefix + diagnosis))
+    # Several would push the controls off the screen.
+    with (
+        st.expander(f"{len(warnings)} runs have warnings", icon=":material/warning:")
+        if len(warnings) > 1
+        else nullcontext()
+    ):
+        for warning in warnings:
+            st.warning(warning)
 
 
 @lru_cache(maxsize=256)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from html import escape
 from pathlib import Path
 
 import streamlit as st
 
+from goviz import GovizError
 from goviz.config import Config
 from goviz.config.defaults import DATASETS, takes_data_dir
 from goviz.datasets import open_dataset
@@ -15,7 +17,7 @@ from goviz.runs import Run
 from goviz.ui import address
 from goviz.ui.binding import bound
 from goviz.ui.shell import status_shown
-from goviz.ui.text import plain, problems_shown
+from goviz.ui.text import plain, problem, problems_shown
 
 
 def chooser(dataset: str, config: Config) -> None:
@@ -50,19 +52,21 @@ def findings(upcoming: Config, on_stage: Sequence[Run]) -> bool:
         status.state.active and run.first_config.dataset == upcoming.dataset
         for run, status in zip(on_stage, statuses, strict=True)
     )
-    if "dataset" not in st.query_params or upcoming.dataset in DATASETS or training_on_it:
-        if statuses[0].findings:
-            with st.expander(plain(f"This run's images: {on_stage[0].first_config.shown('dataset')}")):
-                _list(statuses[0].findings)
-        return True
-    with problems_shown():
-        with st.spinner("Reading the images…"):
-            found = open_dataset(key_of(upcoming), upcoming.holdout).findings
-        with st.expander(plain(f"Train will use {upcoming.shown('dataset')}"), expanded=True):
-            _list(found)
-        return True
-    return False
+    if "dataset" in st.query_params and upcoming.dataset not in DATASETS and not training_on_it:
+        try:
+            with st.spinner("Reading the images…"):
+                dataset = open_dataset(key_of(upcoming), upcoming.holdout)
+        except (GovizError, OSError) as error:
+            problem(str(error))
+            return False
+        if (dataset.key, dataset.findings) != (statuses[0].images, statuses[0].findings):
+            _list(f"Train will use {upcoming.shown('dataset')}", dataset.findings, expanded=True)
+            return True
+    if statuses[0].findings:
+        _list(f"This run's images: {on_stage[0].first_config.shown('dataset')}", statuses[0].findings, expanded=False)
+    return True
 
 
-def _list(sentences: list[str]) -> None:
-    st.caption("  \n".join(map(plain, sentences)))
+def _list(title: str, sentences: list[str], expanded: bool) -> None:
+    with st.expander(plain(title), expanded):
+        st.html("".join(f'<p class="gv-finding">{escape(sentence)}</p>' for sentence in sentences))
