@@ -98,11 +98,11 @@ def read_only(home, other):
     expect_refusal("Read-only file system", "train")
     expect_refusal("is read-only", "resume", run.id)
     with app_on(home) as (visit, _):
-        expect(visit("runs").get_by_text("2 runs take")).to_be_visible()
+        expect(visit("runs").get_by_text("for 2 runs")).to_be_visible()
         for each in (run, other):
             expect((page := visit(f"?run={each.id}")).locator(STAGE)).to_be_visible()
         slider(page, "λ").press("End")
-        expect_message(page, "is read-only")
+        expect_message(page, "Read-only file system")  # there is nowhere to put the fork
         press(visit(""), "Train")
         expect_message(page, "Read-only file system")
         expect(visit(f"?run={other.id}&space=umap").get_by_text("UMAP projection")).to_be_visible(timeout=300_000)

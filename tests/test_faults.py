@@ -174,3 +174,11 @@ def test_a_failure_in_a_users_own_loop_is_logged_with_its_traceback():
         recorder.step(loss=float("nan"))  # as in a step that a GradScaler skips
         recorder.step(loss=1 / 0)
     assert recorder.run.state == "failed" and "recorder.step(loss=1 / 0)" in recorder.run.log_path.read_text("utf-8")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's always-full device")
+def test_a_full_disk_keeps_the_log_quiet(capsys):
+    (run := new_run()).log_path.symlink_to("/dev/full")
+    with RunWriter(run) as writer:
+        writer.fail("No space left on device.", OSError())
+    assert run.state == "failed" and not capsys.readouterr().err

@@ -7,9 +7,10 @@ import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent import futures
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial, wraps
+from io import StringIO
 from typing import Any, Concatenate, ParamSpec, Self
 
 from filelock import FileLock, Timeout
@@ -118,10 +119,12 @@ class RunWriter:
     def log(self, message: str, error: BaseException | None = None) -> None:
         """Add to the run's own log, with the error's traceback."""
         logger = logging.Logger(f"goviz.{self.run.id}")  # unregistered: a user's own logging must not get or mute it
-        with suppress(OSError), closing(logging.FileHandler(self.run.log_path, encoding="utf-8")) as handler:
-            handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-            logger.addHandler(handler)
-            logger.error(message, exc_info=error)
+        # Not a FileHandler, which would print a traceback of its own on a full disk.
+        logger.addHandler(handler := logging.StreamHandler(entry := StringIO()))
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        logger.error(message, exc_info=error)
+        with suppress(OSError), self.run.log_path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(entry.getvalue())
 
     @in_turn
     def report(self, **news: Any) -> None:
