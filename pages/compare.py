@@ -14,6 +14,7 @@ from goviz.lessons.catalog import SHOWCASE, recorded
 from goviz.paths import RECORDED
 from goviz.runs import Run
 from goviz.runs.commands import wanted_config
+from goviz.runs.permissions import Action, allows
 from goviz.runs.store import list_runs
 from goviz.ui import actions, address, entrants, inputs, own_images
 from goviz.ui.binding import bound
@@ -67,7 +68,7 @@ with panel:
     if not all(run.recorded for run in runs):
         actions.transport(runs)
     chosen = choose_panel("Panel to tune or fork", "panel")
-    if not (chosen.recorded or chosen.from_own_loop):
+    if allows(chosen, Action.FORK) and not chosen.recorded:
         alike = next(group.runs for group in groups if chosen in group.runs)
         config = wanted_config(chosen)
         inputs.sliders(config.tunable, config, f"tune-{chosen.id}", partial(actions.tune, alike, runs))

@@ -7,6 +7,7 @@ import streamlit as st
 from goviz.config import Change
 from goviz.lessons.catalog import showcase
 from goviz.runs.commands import wanted_config
+from goviz.runs.permissions import Action, allows
 from goviz.runs.store import list_runs
 from goviz.ui import actions, address, inputs, own_images
 from goviz.ui.stage import chart, stage
@@ -45,9 +46,8 @@ def slide(name: str, value: float) -> None:
 with panel:
     with st.container(horizontal=True, gap="xsmall"):
         inputs.loss_chooser("loss", upcoming.loss, choose_loss, label_visibility="collapsed")
-        actions.button(
-            "Train", partial(actions.start, [upcoming], [run]), type="primary", width=130, disabled=not can_train
-        )
+        start = partial(actions.start, [upcoming], [run])
+        actions.button("Train", start, type="primary", width=130, disabled=not can_train)
     if run.recorded:
         actions.button("Continue live", partial(actions.continue_live, run), width="stretch")
     else:
@@ -57,7 +57,7 @@ with panel:
         actions.fork_form(run)
         actions.export_menu([run])
     shown = current if tuning else upcoming
-    if not (tuning and run.from_own_loop):
+    if not tuning or allows(run, Action.FORK):
         inputs.sliders(shown.tunable, shown, f"live-{shown.card.class_name}", slide)
     inputs.formula(shown)
     inputs.class_picker(run.status().class_names)

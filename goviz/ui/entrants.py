@@ -58,9 +58,7 @@ def values_form(entrants: list[Config]) -> None:
 
 
 def _text(entrant: Config, **changed: Any) -> str:
-    values = {
-        name: value for name, value in entrant.overrides().items() if name in entrant.card.hyperparameters
-    } | changed
+    values = {name: value for name, value in entrant.overrides().items() if name in entrant.loss_values} | changed
     return f"{entrant.loss}:{','.join(f'{name}={value:g}' for name, value in values.items())}".removesuffix(":")
 
 

@@ -27,6 +27,7 @@ from goviz.runs.writer import RunWriter
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
 # Threads that spin long while they wait fight the page for the cores; those that sleep too soon slow each step.
 BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "10000"}
+WORKERS = Hyperparameter("Workers", (1, 64), whole=True)
 IDLE_SECONDS = 1800  # an unused worker then exits and gives its memory back
 
 
@@ -53,9 +54,7 @@ class Pool:
     def __init__(self) -> None:
         # One worker already uses every core, so more only pay on a large machine.
         default = min(4, max(1, (os.cpu_count() or 1) // 8))
-        self.cap = int(
-            Hyperparameter("", (1, 64), whole=True).parse("GOVIZ_WORKERS", os.environ.get("GOVIZ_WORKERS", default))
-        )
+        self.cap = int(WORKERS.parse("GOVIZ_WORKERS", os.environ.get("GOVIZ_WORKERS", default)))
         self._workers: list[Worker] = []
         self._queue: deque[list[Run]] = deque()
         self._lock = threading.RLock()
