@@ -242,9 +242,9 @@ def test_copies_stay_on_one_side(tmp_path, monkeypatch, resident_bytes):
         shutil.copy(path, path.with_stem(f"{path.stem} - Copy"))
         if resident_bytes:  # the same pixels, in another file
             Image.open(path).save(path.with_suffix(".bmp"))
-    dataset = load(tmp_path / "own")
-    train, test = ({Path(file).stem[:3] for file in split.files} for split in (dataset.train, dataset.test))
-    assert test and not train & test and "same side" in said(dataset)
+    for dataset in (load(tmp_path / "own"), load(tmp_path / "own", holdout=5)):
+        train, test = ({Path(file).stem[:3] for file in split.files} for split in (dataset.train, dataset.test))
+        assert test and not train & test and "same side" in said(dataset)
 
 
 def test_copies_across_the_users_own_split_are_counted_and_named(tmp_path):

@@ -38,6 +38,9 @@ class Dataset:
         """With the last `count` training images in place of the test split, for tuning."""
         if count > (most := len(self.train.labels) - 2):
             raise GovizError(f"holdout must be from 0 to {most} for this data set, not {count}.")
+        # A folder's copies lie side by side, and must not be parted.
+        while self.train.files and count < most and np.array_equal(*self.train.images[np.array([-count - 1, -count])]):
+            count += 1
         held_out = [f"The last {count:,} training images are held out, and tested on in place of the test images."]
         findings = self.findings and self.findings + held_out
         return replace(self, train=self.train[:-count], test=self.train[-count:], findings=findings)
