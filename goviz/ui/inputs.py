@@ -67,7 +67,7 @@ def training_settings(config: Config, dataset: str, left_out: tuple[str, ...] = 
         own_images.chooser(dataset, config)
         columns = st.columns(4)
         for place, name in enumerate(name for name in HYPERPARAMETERS if name not in left_out):
-            # No bounds on the widget: `Knob.parse` has the one message that names the setting and its range.
+            # No bounds on the widget: `parse` has the one message that names the setting and its range.
             hyperparameter, kind = HYPERPARAMETERS[name], int if HYPERPARAMETERS[name].whole else float
             columns[place % 4].number_input(
                 hyperparameter.label,
