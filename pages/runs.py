@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from goviz.datasets.cleaning import cached_bytes
-from goviz.datasets.tree import counted
 from goviz.paths import home
+from goviz.phrases import counted
 from goviz.runs import Run, State
 from goviz.runs.permissions import Action, allows
 from goviz.runs.store import delete_run, rename_run

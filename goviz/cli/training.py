@@ -13,7 +13,7 @@ from goviz.cli.own_loss import OwnLoss, first_config_for
 from goviz.config import Config, parse_config
 from goviz.config.schema import NAMED_SETTINGS
 from goviz.runs import Run, State, lineage, loss_files
-from goviz.runs.permissions import Action, refusal, require, tuning_forks
+from goviz.runs.permissions import Action, refusal, require
 from goviz.runs.store import create_run
 from goviz.runs.writer import RunWriter
 
@@ -42,7 +42,7 @@ def train(arguments: argparse.Namespace) -> int:
 
 def resume(arguments: argparse.Namespace) -> int:
     run = named_run(arguments.run)
-    if run.state is State.FINISHED and tuning_forks(run) and not run.recorded:  # nothing to do, which is no error
+    if run.state is State.FINISHED and not (run.recorded or run.from_own_loop):  # nothing to do, which is no error
         tell(refusal(run, Action.RESUME))
         return _report(run, arguments.json)
     first = _checked_inputs(run, Action.RESUME, arguments.loss)

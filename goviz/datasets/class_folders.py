@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from goviz import GovizError
 from goviz.datasets.layout import FEWEST_CLASSES, Labels, Layout, by_preference, require_class_count
-from goviz.datasets.tree import Folder, Role, counted, role_of, some, walk
+from goviz.datasets.tree import Folder, Role, is_for_testing, role_of, walk
+from goviz.phrases import counted, some
 
 MOST_SPLITS = 5  # more folders than this, side by side, are classes
 MOST_UNNAMED_SPLITS = 3
@@ -68,10 +69,10 @@ def _classes_alone(top: Folder, folders: list[Folder]) -> Layout:
     if len(folders) - len(unlabelled) < FEWEST_CLASSES:  # then they are classes, such as sorted and unsorted
         unlabelled = []
     classes = [folder for folder in folders if folder not in unlabelled]
-    advice = f"Put each class's images in a folder. Or give a folder that holds both the images and {A_TABLE}."
-    require_class_count(
-        len(classes), f"{top.path} must hold", "class folders", advice * (len(classes) < FEWEST_CLASSES)
-    )
+    advice = ""
+    if len(classes) < FEWEST_CLASSES:
+        advice = f"Put each class's images in a folder. Or give a folder that holds both the images and {A_TABLE}."
+    require_class_count(len(classes), f"{top.path} must hold", "class folders", advice)
     reading = _Reading()
     layout = Layout(reading.classes(classes))
     for folder in unlabelled:
@@ -82,7 +83,7 @@ def _classes_alone(top: Folder, folders: list[Folder]) -> Layout:
 def _holds_splits(folder: Folder) -> bool:
     """As cat/ does in cat/train and cat/test."""
     roles = [role_of(inner.name) for inner in folder.folders]
-    return Role.TRAIN in roles and all(roles) and role_of(folder.name) not in (Role.TEST, Role.VALIDATION)
+    return Role.TRAIN in roles and all(roles) and not is_for_testing(folder.name)
 
 
 def _splits_within_classes(classes: list[Folder]) -> Layout:
@@ -109,7 +110,7 @@ def _training_folder(top: Folder, parts: list[Folder]) -> Folder | None:
     unnamed = [part for part in others if role_of(part.name) is None]
     if len(named) > 1 and not train.name.isalpha() and alike:
         raise GovizError(f"{top.path} has several training folders: {_names(named)}. Merge them, or name one train.")
-    if any(map(_is_for_testing, alike)):
+    if any(is_for_testing(part.name) for part in alike):
         return train
     if any(part in alike for part in unnamed) or (others == unnamed and len(unnamed) == 1):
         raise _ambiguous(top, [train, *unnamed], f"{train.name} holds {some(sorted(train.inner_names))}")
@@ -121,7 +122,7 @@ def _classes_within_splits(train: Folder, others: list[Folder]) -> Layout:
     labelled = {
         part.name: part
         for part in others
-        if _is_for_testing(part) and (part.inner_names & train.inner_names or len(part.inner_names) > 1)
+        if is_for_testing(part.name) and (part.inner_names & train.inner_names or len(part.inner_names) > 1)
     }
     reading = _Reading()
     layout = Layout(reading.classes(train.unwrapped.folders), train_place=train.prefix)
@@ -167,10 +168,6 @@ def _ambiguous(top: Folder, parts: list[Folder], evidence: str) -> GovizError:
         "and test, or give just one. If they are classes, move their images out of the inner folders, "
         f"or add {A_TABLE}."
     )
-
-
-def _is_for_testing(folder: Folder) -> bool:
-    return role_of(folder.name) in (Role.TEST, Role.VALIDATION)
 
 
 def _names(folders: list[Folder]) -> str:

@@ -37,7 +37,7 @@ def cached_bytes() -> int:
 def unused() -> list[Cached]:
     keys, sources = _in_use()
     roots = {listing.root for key in keys if (listing := read_listing(key))}
-    # A data set that is not streamed is a whole copy, and needs no unpacked archive behind it.
+    # An unpacked archive stays if a run names it, or streams its images from it.
     needed = sources | {source for key in keys for source in _streamed_from(key)}
     paths = [path for path in _prepared() if path.name not in keys]
     paths += [path for path in _unpacked() if not any(source.is_relative_to(path) for source in needed)]

@@ -10,8 +10,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from goviz import GovizError
-from goviz.datasets.tree import some
 from goviz.paths import home
+from goviz.phrases import some
 from goviz.runs.files import read_json, write_json
 
 DIGEST_LENGTH = 24  # hexadecimal digits

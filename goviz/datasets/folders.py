@@ -17,7 +17,8 @@ from goviz.datasets.layout import Layout
 from goviz.datasets.loading import check_all, load_all, usual_size
 from goviz.datasets.splitting import first_copies, set_aside
 from goviz.datasets.survey import survey
-from goviz.datasets.tree import TABLE_ENDINGS, counted, ending, some
+from goviz.datasets.tree import TABLE_ENDINGS, ending
+from goviz.phrases import counted, some
 
 RESIDENT_BYTES = 1_000_000_000  # decoded; a larger data set is streamed from its files
 SMALLEST_SIZE = 8

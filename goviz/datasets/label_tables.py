@@ -11,7 +11,8 @@ from typing import NamedTuple
 from goviz import GovizError
 from goviz.datasets.layout import Labels, Layout
 from goviz.datasets.table_columns import SAMPLED_ROWS, UnclearTable, columns_of, labels_and_splits, read_lines
-from goviz.datasets.tree import Folder, Role, composed, counted, ending, role_of, some, walk
+from goviz.datasets.tree import Folder, Role, composed, ending, role_of, walk
+from goviz.phrases import counted, some
 
 
 class Row(NamedTuple):

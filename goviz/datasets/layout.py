@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from goviz import GovizError
-from goviz.datasets.tree import Folder, Role, counted, ending, role_of, some
+from goviz.datasets.tree import Folder, ending, is_for_testing, role_of
+from goviz.phrases import counted, some
 
 FEWEST_CLASSES, MOST_CLASSES = 2, 1000
 
@@ -23,7 +24,7 @@ class Layout:
     @classmethod
     def of_parts(cls, parts: Mapping[str, Labels]) -> "Layout":
         """`parts` are named as splits are. One is tested on, and any whose name is no split's are trained on."""
-        tests = by_preference([name for name in parts if role_of(name) in (Role.TEST, Role.VALIDATION)])
+        tests = by_preference([name for name in parts if is_for_testing(name)])
         trains = [name for name in parts if name not in tests]
         if not trains:  # all that has labels is then split, as if it had no such name
             trains, tests = tests, []

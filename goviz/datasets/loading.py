@@ -20,7 +20,7 @@ from goviz.datasets.decoding import (
     read_square,
     shared_levels,
 )
-from goviz.datasets.tree import some
+from goviz.phrases import some
 
 SMALLEST_SIZE, LARGEST_OWN_SIZE = 16, 64  # when `image_size` is left to the images
 SAMPLED = 100

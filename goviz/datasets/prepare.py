@@ -14,7 +14,7 @@ from goviz.datasets.cache import is_cached, open_dataset
 from goviz.datasets.dataset import Dataset
 from goviz.datasets.decoding import ImageFiles
 from goviz.datasets.folders import prepare_folder
-from goviz.datasets.tree import counted, some
+from goviz.phrases import counted, some
 from goviz.runs import Run
 from goviz.runs.frames import SPLITS
 

@@ -7,7 +7,8 @@ from goviz.datasets.class_folders import layout_of_folders
 from goviz.datasets.label_tables import layout_of_tables, tables_near
 from goviz.datasets.layout import Layout
 from goviz.datasets.table_columns import UnclearTable
-from goviz.datasets.tree import Folder, some
+from goviz.datasets.tree import Folder
+from goviz.phrases import some
 
 
 def survey(path: Path) -> tuple[Layout, list[str]]:

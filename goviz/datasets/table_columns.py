@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goviz import GovizError
-from goviz.datasets.tree import Role, composed, role_of, some
+from goviz.datasets.tree import Role, composed, role_of
+from goviz.phrases import some
 
 LARGEST_BYTES = 200_000_000
 ENCODINGS = ["utf-8", "cp1252"]  # without a byte order mark; the second is a western Excel's plain "CSV"

@@ -44,6 +44,10 @@ def role_of(name: str) -> Role | None:
     return None
 
 
+def is_for_testing(name: str) -> bool:
+    return role_of(name) in (Role.TEST, Role.VALIDATION)
+
+
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in CLUTTER
 
@@ -55,14 +59,6 @@ def ending(name: str) -> str:
 def composed(name: str) -> str:
     """macOS spells an accented letter as two characters, and other systems as one."""
     return unicodedata.normalize("NFC", name)
-
-
-def some(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class Contents(NamedTuple):

@@ -3,12 +3,12 @@
 import numpy as np
 
 from goviz.geometry.measures import balanced_accuracy, confusion
+from goviz.phrases import some
 from goviz.runs import Run
 from goviz.runs.frames import Points
 from goviz.runs.status import NOTABLE_IMBALANCE
 
 NEGLECTED_RECALL = 0.1
-CLASSES_NAMED = 5
 
 
 def diagnosis_of(run: Run) -> str:
@@ -56,6 +56,5 @@ def _neglected(counts: np.ndarray, class_names: list[str]) -> str:
     classes = np.flatnonzero(right < NEGLECTED_RECALL * sizes)
     if not len(classes):
         return ""
-    named = ", ".join(f"{class_names[k]} ({right[k]} of {sizes[k]} right)" for k in classes[:CLASSES_NAMED])
-    more = f" and {len(classes) - CLASSES_NAMED:,} more" if len(classes) > CLASSES_NAMED else ""
-    return f"The network hardly ever recognises {named}{more}. "
+    named = some([f"{class_names[k]} ({right[k]} of {sizes[k]} right)" for k in classes])
+    return f"The network hardly ever recognises {named}. "
