@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from goviz.ui import shell
-from goviz.ui.lesson import LESSONS
-from goviz.ui.server import SERVER
+from goviz.hosts.streamlit import shell
+from goviz.hosts.streamlit.lesson import LESSONS
+from goviz.hosts.streamlit.server import SERVER
 
 
 def navigate() -> None:

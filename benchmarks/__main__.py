@@ -15,7 +15,8 @@ BENCHMARKS = {
         "training": ("epoch", "race", "step_profile", "library", "triplet_memory", "own_loop"),
         "gpu": ("gpu_epoch", "gpu_race", "gpu_profile", "gpu_worker"),
         "commands": ("quick_commands", "training_commands", "sweep_estimates", "exports", "folders"),
-        "pages": ("live", "cold_train", "being_watched", "actions", "lessons", "many_runs"),
+        "live": ("live", "dragging", "being_watched"),
+        "pages": ("cold_train", "actions", "lessons", "many_runs"),
         "pictures": ("against_plotly",),
     }.items()
     for name in names

@@ -13,8 +13,8 @@ from goviz.lessons.catalog import PAPER_LOSSES
 from goviz.runs.commands import pending
 from goviz.runs.permissions import Action
 from goviz.runs.store import create_run
+from goviz.service.pool import Pool
 from goviz.training.graphed import GraphedTrainer
-from goviz.ui.pool import Pool
 from tests.driving import wait_until
 
 

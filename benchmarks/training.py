@@ -19,8 +19,8 @@ from goviz.lessons.catalog import SHOWCASE
 from goviz.losses import GOLoss
 from goviz.paths import APP
 from goviz.recorder import Recorder
-from goviz.runs.commands import mark_watched
 from goviz.runs.store import create_run
+from goviz.runs.watching import mark_watched
 from goviz.training.cadence import LIVE, WHOLE
 from goviz.training.device import choose_device, has_fast_bf16
 from goviz.training.foreground import train_in_foreground

@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).resolve().parent
 INSTALLED = (PACKAGE / "app" / "app.py").exists()
 APP = PACKAGE / "app" if INSTALLED else PACKAGE.parent
 RECORDED = APP / "checkpoints" / "recorded"
-STATIC = PACKAGE / "ui" / "static"
+WEB = PACKAGE / "web"
 
 
 def plotly_js() -> Path:

@@ -1,4 +1,4 @@
-"""Lists and counts, as messages say them."""
+"""Lists, counts and times, as messages say them."""
 
 from collections.abc import Sequence
 
@@ -9,3 +9,9 @@ def some(names: Sequence[str], most: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

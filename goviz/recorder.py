@@ -19,11 +19,11 @@ from goviz.datasets.cache import is_cached, store
 from goviz.geometry.measures import measure_frame
 from goviz.losses import Loss
 from goviz.runs import State
-from goviz.runs.commands import is_watched
-from goviz.runs.frames import Frame
+from goviz.runs.frames import SPLITS, Frame
 from goviz.runs.store import create_run
+from goviz.runs.watching import Pin, is_watched, pins_of
 from goviz.runs.writer import RunWriter
-from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, Cadence, Sizes
+from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, Cadence, Sizes, sample_ids
 from goviz.training.capture import capture
 from goviz.training.device import describe_environment
 
@@ -85,7 +85,7 @@ class Recorder:
         if (due := self._cadence.due(self._step)) is LIVE:
             with self._cadence.streaming():
                 if is_watched(self.run):
-                    self._writer.show(self._frame(LIVE))
+                    self._writer.show(self._frame(LIVE, pins_of(self.run)))
                 self._report()
         elif due:
             self._writer.keep(frame := self._frame(due), on_stage=True)
@@ -103,11 +103,11 @@ class Recorder:
     def _report(self, **news: object) -> None:
         self._writer.report(step=self._step, train_seconds=time.perf_counter() - self._began_at, **news)
 
-    def _frame(self, sizes: Sizes) -> Frame:
+    def _frame(self, sizes: Sizes, pins: Sequence[Pin] = ()) -> Frame:
         modes, samples = {module: module.training for module in self._network.modules()}, []
         self._network.eval()
-        for (images, labels), size in zip(self._splits, sizes, strict=True):
-            ids = np.sort(np.random.default_rng(0).permutation(len(labels))[:size])
+        for split, (images, labels), size in zip(SPLITS, self._splits, sizes, strict=True):
+            ids = sample_ids(np.random.default_rng(0).permutation(len(labels)), size, split, pins)
             with torch.no_grad():
                 features = [self._network(batch.to(self._device)).float() for batch in images[ids].split(250)]
             samples.append((ids, torch.cat(features), labels[ids].long().cpu().numpy()))

@@ -1,9 +1,9 @@
 import streamlit as st
 
+from goviz.hosts.streamlit import lesson
+from goviz.hosts.streamlit.widgets import chart, stage
 from goviz.lessons.catalog import GUARDED, SEEDS, UNGUARDED, recorded
 from goviz.lessons.charts import gradient_against_radius
-from goviz.ui import lesson
-from goviz.ui.stage import chart, stage
 
 runs = [*(recorded("go", **UNGUARDED, seed=seed) for seed in SEEDS), recorded("go", **GUARDED)]
 picture, words = lesson.lesson("breaks", (5, 2))

@@ -1,10 +1,10 @@
 import streamlit as st
 
+from goviz.hosts.streamlit import lesson
+from goviz.hosts.streamlit.text import table
+from goviz.hosts.streamlit.widgets import stage
 from goviz.lessons.catalog import recorded
 from goviz.lessons.claims import HOLDS, claims
-from goviz.ui import lesson
-from goviz.ui.stage import stage
-from goviz.ui.text import table
 
 lesson.heading("claims")
 judged = claims()

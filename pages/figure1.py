@@ -1,9 +1,9 @@
 import streamlit as st
 
+from goviz.hosts.streamlit import lesson
+from goviz.hosts.streamlit.widgets import stage
 from goviz.lessons.catalog import recorded
 from goviz.lessons.claims import width
-from goviz.ui import actions, lesson
-from goviz.ui.stage import stage
 
 runs = [recorded("softmax"), recorded("go")]
 picture, words = lesson.lesson("figure1")
@@ -17,5 +17,3 @@ with words:
         f"Read the axes: they end up **{width(runs[0]):.0f}** and **{width(runs[1]):.1f}** units across."
     )
     lesson.question("Point at the dots near the centre. What do those digits have in common?")
-    with st.container(key="controls"):
-        actions.export_menu(runs)

@@ -1,14 +1,13 @@
 import streamlit as st
 
+from goviz.hosts.streamlit import lesson
+from goviz.hosts.streamlit.widgets import chart, stage
 from goviz.lessons.catalog import LAMBDAS, recorded
 from goviz.lessons.charts import against_lambda
-from goviz.ui import lesson
-from goviz.ui.stage import chart, stage
 
 picture, words = lesson.lesson("figure4", (5, 3))
 with words:
-    asked = lesson.slider("λ, the weight of the radial term", "lam", LAMBDAS, 0)
-    lam = min(LAMBDAS, key=lambda recorded_value: abs(recorded_value - asked))
+    lam = lesson.slider("λ, the weight of the radial term", "lam", LAMBDAS)
     st.markdown(
         "With λ = 0 nothing acts on length, and the classes are spokes again. The radial term gathers them. "
         "As it grows, it takes more of the network's effort from the angles, which are what tells classes apart."

@@ -1,13 +1,11 @@
 """The tables of finished and running sweeps."""
 
-from functools import partial
-
 import streamlit as st
 
 from goviz.geometry.comparison import measure_table
+from goviz.hosts.streamlit import visit
+from goviz.hosts.streamlit.text import Link, plain, problem, table
 from goviz.sweeps.results import read_results, stored_sweeps
-from goviz.ui import address, inputs
-from goviz.ui.text import Link, plain, problem, table
 
 folders = {folder.name: folder for folder in stored_sweeps()}
 if not folders:
@@ -19,9 +17,9 @@ if not folders:
     st.page_link("pages/table2.py", label="See the first of those, already recorded", icon=":material/arrow_forward:")
     st.stop()
 
-name = st.query_params.get("sweep", "")
-name = name if name in folders else next(iter(folders))
-inputs.select("Sweep", folders, "sweep", name, partial(address.put, "sweep"), width=320)
+names, given = list(folders), visit.current().given("sweep")
+name = st.selectbox("Sweep", names, names.index(given) if given in names else 0, key="sweep", width=320)
+visit.current().keep_in_address("sweep", name)
 results = read_results(folders[name])
 st.subheader(plain(results.title), anchor=False)
 if results.overrides:

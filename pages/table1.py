@@ -1,11 +1,11 @@
 import streamlit as st
 
 from goviz.geometry.comparison import Group, mean_and_spread, measure_table
+from goviz.hosts.streamlit import lesson
+from goviz.hosts.streamlit.text import table
+from goviz.hosts.streamlit.widgets import stage
 from goviz.lessons.catalog import PAPER_LOSSES, recorded
 from goviz.lessons.claims import over_seeds
-from goviz.ui import lesson
-from goviz.ui.stage import stage
-from goviz.ui.text import table
 
 groups = [over_seeds(loss) for loss in PAPER_LOSSES]
 picture, words = lesson.lesson("table1")

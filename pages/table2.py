@@ -1,10 +1,10 @@
 import streamlit as st
 
 from goviz.geometry.comparison import mean_and_spread
+from goviz.hosts.streamlit import lesson
+from goviz.hosts.streamlit.widgets import stage
 from goviz.lessons.catalog import GRID, recorded
 from goviz.lessons.claims import over_seeds
-from goviz.ui import lesson
-from goviz.ui.stage import stage
 
 picture, words = lesson.lesson("table2", (4, 1))
 with picture:

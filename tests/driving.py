@@ -21,6 +21,7 @@ BROWSER_FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--
 BROWSER_FLAGS += ["--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(APP / "app.py"), "--server.port")
 STAGE = "[data-testid=stage][data-step]"
+THUMB = 16  # pixels
 
 
 def wait_until(condition, seconds=120):
@@ -77,7 +78,7 @@ def browsing():
 
 
 def new_context(browser, **options):
-    return browser.new_context(viewport={"width": 1366, "height": 768}, **options)
+    return browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
 
 
 def press(page, name):
@@ -85,7 +86,21 @@ def press(page, name):
 
 
 def slider(page, label):
-    return page.get_by_test_id("stSlider").filter(has_text=label).get_by_role("slider")
+    return page.get_by_role("slider", name=label, exact=True)
+
+
+def grip(page, label):
+    """Press the mouse on a slider's thumb. Returns a function that moves it to a share of the slider's length."""
+    control = slider(page, label)
+    control.scroll_into_view_if_needed()
+    box = control.bounding_box()
+
+    def move(share):
+        page.mouse.move(box["x"] + THUMB / 2 + share * (box["width"] - THUMB), box["y"] + box["height"] / 2)
+
+    move(control.evaluate("input => input.value / input.max"))
+    page.mouse.down()
+    return move
 
 
 def shown_step(page):

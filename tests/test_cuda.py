@@ -17,12 +17,12 @@ from goviz.losses import GOLoss
 from goviz.networks import Network
 from goviz.recorder import Recorder
 from goviz.runs import lineage
-from goviz.runs.commands import mark_watched
 from goviz.runs.permissions import Action
 from goviz.runs.store import create_run, find_run
+from goviz.runs.watching import mark_watched
+from goviz.service.pool import Pool
 from goviz.training.foreground import train_in_foreground
 from goviz.training.graphed import GraphedTrainer
-from goviz.ui.pool import Pool
 from tests.conftest import QUICK, QUICK_FLAGS, features, finished, needs_cuda, new_run, write_digits
 from tests.driving import wait_until
 

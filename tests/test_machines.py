@@ -25,9 +25,9 @@ from goviz.runs import files
 from goviz.runs.commands import mark_watched, pending, send
 from goviz.runs.permissions import Action
 from goviz.runs.store import create_run, delete_run, find_run
+from goviz.service.pool import Pool
 from goviz.training import device, worker
 from goviz.training.trainer import Trainer
-from goviz.ui.pool import Pool
 from tests.conftest import QUICK, QUICK_FLAGS, features, finished, new_run, write_digits
 from tests.driving import wait_until
 

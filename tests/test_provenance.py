@@ -14,7 +14,7 @@ from goviz.runs.commands import send
 from goviz.runs.permissions import Action, allows
 from goviz.runs.store import create_run, find_run, list_runs
 from goviz.runs.writer import RunWriter
-from goviz.ui.pool import Pool
+from goviz.service.pool import Pool
 from tests.conftest import (
     QUICK_FLAGS,
     contents,

@@ -13,13 +13,13 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
+from goviz.ui.routes import news
 from starlette.datastructures import QueryParams
 
 from goviz.paths import APP
 from goviz.runs.permissions import Action
 from goviz.runs.store import delete_run
-from goviz.ui.pool import Pool
-from goviz.ui.routes import news
+from goviz.service.pool import Pool
 from tests.conftest import QUICK_FLAGS, finished, new_run, set_status
 from tests.driving import is_gone, serving, wait_until, workers
 

@@ -109,6 +109,11 @@ class Config:
         return self.card.hyperparameters | {"lr": HYPERPARAMETERS["lr"]}
 
     @property
+    def live_settings(self) -> dict[str, Any]:
+        """The loss, and the value of all that is tunable."""
+        return {name: self[name] for name in ("loss", *self.tunable)}
+
+    @property
     def title(self) -> str:
         """The loss, and those of its values that are not the default."""
         changed = [name for name, default in self.card.defaults.items() if self[name] != default]
@@ -138,14 +143,16 @@ class Config:
 
     def after(self, changes: Iterable[Change]) -> "Config":
         config = self
+        loss_values, settings = dict(self.loss_values), {}
         for _, name, value in changes:
             if name == "loss":
                 config = replace(config, loss=value, loss_values={}, own_card=None, loss_digest="")
-            elif name in config.loss_values:
-                config = replace(config, loss_values={**config.loss_values, name: value})
+                loss_values = dict(config.loss_values)
+            elif name in loss_values:
+                loss_values[name] = value
             elif name in HYPERPARAMETERS:
-                config = replace(config, **{name: value})
-        return config
+                settings[name] = value
+        return replace(config, loss_values=loss_values, **settings)
 
 
 NAMED_SETTINGS = ("dataset", "network", "loss", "recipe", "device", "data_dir")

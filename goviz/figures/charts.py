@@ -1,4 +1,4 @@
-"""Plotly figures, as plain dictionaries: validating them would cost more than drawing them.
+"""Plotly figures, from plain lists and dictionaries: validating them would cost more than drawing them.
 
 Plotly reads markup in its text, so every name from a user is escaped.
 """
@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from goviz.figures.overview import change_marks
 from goviz.figures.palette import RADIAL, TANGENTIAL, class_colors, picked_classes, series_color
-from goviz.figures.scene import View
 from goviz.geometry.comparison import group_by_seed, measured
 from goviz.geometry.decomposition import degrees_from_class, radii
 from goviz.geometry.measures import MEASURES, confusion
+from goviz.protocol import Figure, View
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 
-Figure = dict[str, Any]
 BINS = 48
 
 
 def figure(title: str, traces: list[dict[str, Any]], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> Figure:
-    return {"data": traces, "layout": {"title": {"text": title}, "xaxis": x, "yaxis": y, **layout}}
+    return Figure(title, traces, {"xaxis": x, "yaxis": y, **layout})
 
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
@@ -70,14 +70,15 @@ def measure_curves(runs: Sequence[Run], name: str) -> Figure:
     """One curve for each group of seeds, with their standard deviation as error bars."""
     traces = []
     for place, group in enumerate(group_by_seed(runs)):
-        histories = [[measured(run, row, name) for row in run.metrics()["epochs"]] for run in group.runs]
-        values = np.array(list(zip(*histories, strict=False)), float).reshape(-1, len(histories))  # (epochs, seeds)
-        trace = {"name": escape(group.name, quote=False), "x": list(range(1, len(values) + 1)), "y": values.mean(1)}
+        histories = [_history(run, name) for run in group.runs]
+        epochs = [epoch for epoch in histories[0] if all(epoch in history for history in histories)]
+        values = np.array([[history[epoch] for epoch in epochs] for history in histories], float).T  # (epochs, seeds)
+        trace = {"name": escape(group.name, quote=False), "x": epochs, "y": values.mean(1).tolist()}
         trace |= {
             "mode": "lines+markers",
             "line": {"color": series_color(place), "dash": "dot" if place > 9 else "solid"},
         }
-        traces.append(trace | ({"error_y": {"array": values.std(1, ddof=1)}} if len(histories) > 1 else {}))
+        traces.append(trace | ({"error_y": {"array": values.std(1, ddof=1).tolist()}} if len(histories) > 1 else {}))
     measure, longest = MEASURES[name], max(run.status().epochs_done for run in runs)
     legend = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
     return figure(
@@ -116,9 +117,11 @@ def histograms(frame: Frame, names: list[str], view: View, quantity: str) -> Fig
             "hoverinfo": "text",
             "text": f"{escape(names[k], quote=False)}: {mean:.3g} ± {deviation:.2g}",
         }
-        stairs = {"x": edges.repeat(2), "y": level + height * np.pad(density.repeat(2), 1), "fill": "toself"}
+        steps = level + height * np.pad(density.repeat(2), 1)
+        stairs = {"x": edges.repeat(2).tolist(), "y": steps.tolist(), "fill": "toself"}
         traces.append(shared | stairs | {"line": {"width": 0}, "fillcolor": colors[k], "opacity": 0.5})
-        traces.append(shared | {"x": smooth, "y": level + height * fitted, "line": {"color": colors[k], "width": 2}})
+        curve = {"x": smooth.tolist(), "y": (level + height * fitted).tolist()}
+        traces.append(shared | curve | {"line": {"color": colors[k], "width": 2}})
     y = {
         "tickvals": list(range(len(picked))),
         "ticktext": [escape(names[k][:16], quote=False) for k in picked],
@@ -127,7 +130,7 @@ def histograms(frame: Frame, names: list[str], view: View, quantity: str) -> Fig
     return figure(f"{title}, with Gaussians fitted to the points in range", traces, axis(label), y, showlegend=False)
 
 
-def confusion_matrix(frame: Frame, names: list[str], view: View) -> Figure:
+def confusion_matrix(frame: Frame, names: list[str], view: View, title: str) -> Figure:
     picked = picked_classes(len(names), view.classes)
     counts = confusion(frame.points(view.split), len(names))[np.ix_(picked, picked)]
     places = list(range(len(picked)))
@@ -149,24 +152,15 @@ def confusion_matrix(frame: Frame, names: list[str], view: View) -> Figure:
         "zeroline": False,
     }
     x, y = axis("predicted", **ticks), axis("label", autorange="reversed", **ticks)
-    return figure("Confusion: click a cell to select its images", [trace], x, y)
+    return figure(f"Confusion under {title}: click a cell to select its images", [trace], x, y, dragmode=False)
+
+
+def _history(run: Run, measure: str) -> dict[int, float | None]:
+    """By epoch. An endless run keeps only some."""
+    steps_per_epoch = run.stored_status().steps_per_epoch
+    return {row["step"] // steps_per_epoch: measured(run, row, measure) for row in run.metrics()["epochs"]}
 
 
 def _change_lines(run: Run) -> list[dict[str, Any]]:
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": "gray", "dash": "dot", "width": 1}}
-    return [line | {"x0": mark["epoch"], "x1": mark["epoch"]} for mark in change_marks(run)]
-
-
-def change_marks(run: Run) -> list[dict[str, Any]]:
-    """The tuning so far, one mark a step."""
-    status, config, texts = run.stored_status(), run.first_config, dict[int, list[str]]()
-    for change in run.changes():
-        config = config.after([change])
-        hyperparameter = config.tunable.get(change.name)
-        text = f"{hyperparameter.label} = {change.value:g}" if hyperparameter else f"{change.name}: {change.value}"
-        texts.setdefault(change.step, []).append(text)
-    return [
-        {"epoch": step / status.steps_per_epoch, "text": f"{', '.join(parts)} at step {step}"}
-        for step, parts in texts.items()
-        if step <= status.step
-    ]
+    return [line | {"x0": mark.epoch, "x1": mark.epoch} for mark in change_marks(run)]

@@ -9,15 +9,19 @@ from contextlib import suppress
 from html import escape
 from io import BytesIO
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image
 
 from goviz import GovizError
-from goviz.figures.overview import DEFAULT_VIEW, FORCE_COLORS, evenly, overviews
-from goviz.figures.scene import View, pack, scene_of
+from goviz.figures.overview import evenly, overviews
+from goviz.figures.palette import FORCE_COLORS
+from goviz.figures.scene import scene_of
 from goviz.figures.thumbnails import images_of
 from goviz.geometry.naming import titles_of
-from goviz.paths import STATIC, plotly_js
+from goviz.paths import WEB
+from goviz.protocol import ExportedPage, Overview, SpriteSheet, StageOptions, StageView, View, pack
 from goviz.runs import Run
 
 LARGEST_BYTES = 14_500_000
@@ -27,7 +31,6 @@ PAGE = """<!doctype html>
 <meta name="color-scheme" content="light dark"><link rel="icon" href="data:,"><title>{title}</title>
 <style>body {{ margin: 0.8rem 1.2rem }} {style}</style>
 <script type="importmap">{imports}</script>
-<script src="{plotly}"></script>
 <script type="application/json" id="goviz">{data}</script>
 <body><script type="module">import "goviz/offline.js";</script></body></html>
 """
@@ -36,15 +39,14 @@ PAGE = """<!doctype html>
 def offline_page(runs: Sequence[Run]) -> bytes:
     # A module at a data: address has no folder, so its neighbours are named through the import map.
     modules = {
-        f"goviz/{path.name}": path.read_bytes().replace(b'from "./', b'from "goviz/') for path in STATIC.glob("*.js")
+        f"goviz/{path.name}": path.read_bytes().replace(b'from "./', b'from "goviz/') for path in WEB.glob("*.js")
     }
     parts = {
         "title": escape(" | ".join(titles_of(runs))),
-        "style": (STATIC / "stage.css").read_text("utf-8"),
+        "style": (WEB / "stage.css").read_text("utf-8"),
         "imports": json.dumps(
             {"imports": {name: _data_url("text/javascript", code) for name, code in modules.items()}}
         ),
-        "plotly": _data_url("text/javascript", plotly_js().read_bytes()),
     }
     sheet = None
     with suppress(GovizError):  # without the cached images, the page has all but them
@@ -52,17 +54,16 @@ def offline_page(runs: Sequence[Run]) -> bytes:
     room = (LARGEST_BYTES - sum(map(len, parts.values())) - len(str(sheet))) / len(runs)
     scenes = {run.id: _scenes_within(run, room) for run in runs}
     described = overviews(runs, [run.status() for run in runs])
-    for overview in described:
-        overview["frames"] = [frame for frame in overview["frames"] if frame["step"] in scenes[overview["id"]]]
-        overview |= {"active": False, "state": "", "progress": 1, "epoch": overview["frames"][-1]["epoch"]}
-    options = {
-        "runs": list(scenes),
-        "view": DEFAULT_VIEW | {"term": "off"},
-        "forceColors": FORCE_COLORS,
-        "exported": True,
-    }
-    data = json.dumps({"options": options, "overviews": described, "scenes": scenes, "sheet": sheet})
-    return PAGE.format(**parts, data=data.replace("<", "\\u003c")).encode()  # so that no name can end the script
+    options = StageOptions(list(scenes), StageView(term="off"), FORCE_COLORS, {}, "calc(100vh - 1.6rem)", "exported")
+    page = ExportedPage(options, [_at_rest(each, list(scenes[each.id]), sheet) for each in described], scenes, sheet)
+    data = msgspec.json.encode(page).decode().replace("<", "\\u003c")  # so that no name can end the script
+    return PAGE.format(**parts, data=data).encode()
+
+
+def _at_rest(overview: Overview, steps: list[int], sheet: SpriteSheet | None) -> Overview:
+    """Without the notices, which may name files of this machine."""
+    timeline = {"frames": steps, "step": steps[-1], "progress": 1}
+    return replace(overview, active=False, state="", has_images=bool(sheet), notices=[], findings=[], **timeline)
 
 
 def _scenes_within(run: Run, room: float) -> dict[int, str]:
@@ -76,7 +77,7 @@ def _scenes_within(run: Run, room: float) -> dict[int, str]:
     return {step: encoded(step) for step in evenly(steps, fitting)}
 
 
-def _sprite_sheet(run: Run) -> dict[str, object]:
+def _sprite_sheet(run: Run) -> SpriteSheet:
     images = images_of(run, "test").images
     count, height, width, channels = images.shape
     stride, columns = math.ceil(max(height, width) / LARGEST_THUMBNAIL), math.ceil(count**0.5)
@@ -88,7 +89,7 @@ def _sprite_sheet(run: Run) -> dict[str, object]:
         Image.fromarray(pixels.squeeze()).save(file := BytesIO(), "WEBP", quality=quality, method=1)
         if file.tell() < LARGEST_BYTES / 4:
             break
-    return {"url": _data_url("image/webp", file.getvalue()), "columns": columns, "width": width, "height": height}
+    return SpriteSheet(_data_url("image/webp", file.getvalue()), columns, width, height)
 
 
 def _data_url(kind: str, content: bytes) -> str:

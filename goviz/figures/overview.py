@@ -2,75 +2,99 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
-from goviz.figures.charts import change_marks
-from goviz.figures.palette import RADIAL, TANGENTIAL
+from goviz import GovizError
+from goviz.datasets.cache import is_cached
+from goviz.geometry.diagnosis import diagnosis_of
 from goviz.geometry.naming import titles_of
+from goviz.phrases import duration
+from goviz.protocol import Mark, Notice, Overview
 from goviz.runs import Run, State, Status
+from goviz.runs.history import gestures
 
-DEFAULT_VIEW: dict[str, Any] = {
-    "space": "plane",
-    "split": "test",
-    "term": "all",
-    "regions": True,
-    "mistakes": False,
-    "shared": False,
-    "classes": "",
-    "at": None,  # the timeline's epoch; None follows the training
-    "focus": None,
-}
-FORCE_COLORS = {"radial": RADIAL, "tangential": TANGENTIAL}
+Item = TypeVar("Item")
 
 
-def evenly(items: list[Any], most: int) -> list[Any]:
+def evenly(items: list[Item], most: int) -> list[Item]:
     """At most this many, evenly spread, and always the last."""
     places = np.linspace(len(items) - 1, 0, min(most, len(items))).round().astype(int)
     return [items[place] for place in places[::-1]]
 
 
-def overviews(runs: Sequence[Run], statuses: Sequence[Status]) -> list[dict[str, Any]]:
+def overviews(runs: Sequence[Run], statuses: Sequence[Status]) -> list[Overview]:
     return [_overview(*each, alone=len(runs) == 1) for each in zip(runs, statuses, titles_of(runs), strict=True)]
 
 
-def _overview(run: Run, status: Status, name: str, alone: bool) -> dict[str, Any]:
-    epoch, epochs, steps = status.step / status.steps_per_epoch, run.config().epochs, run.frame_steps()
-    newest = None
-    with suppress(FileNotFoundError):  # the worker has just put a frame of the timeline in the live one's place
-        newest = str(run.frame_path(None).stat().st_mtime_ns) if steps else None
-    facts = [status.message if status.state is State.RUNNING and status.message else f"epoch {epoch:.1f} of {epochs}"]
+def change_marks(run: Run) -> list[Mark]:
+    """The tuning so far, one mark for each step at which a gesture began."""
+    status, config = run.stored_status(), run.first_config
+    texts: dict[int, list[str]] = {}
+    for gesture in gestures(change for change in run.changes() if change.step <= status.step):
+        first, last = gesture[0], gesture[-1]
+        config = config.after([last])
+        if first.name == "loss":
+            texts.setdefault(first.step, []).append(f"{config.card.title} from step {first.step}")
+        elif first.name in config.tunable:
+            when = f"at step {first.step}" if first is last else f"over steps {first.step} to {last.step}"
+            texts.setdefault(first.step, []).append(f"{config.tunable[first.name].label} = {last.value:g} {when}")
+    return [Mark(step / status.steps_per_epoch, "; ".join(parts)) for step, parts in texts.items()]
+
+
+def _overview(run: Run, status: Status, name: str, alone: bool) -> Overview:
+    epochs, steps, newest = run.config().epochs, run.frame_steps(), ""
+    if steps:
+        with suppress(FileNotFoundError):  # the worker has just put a frame of the timeline in the live one's place
+            newest = str(run.frame_path(None).stat().st_mtime_ns)
+    return Overview(
+        id=run.id,
+        name=name,
+        state="recorded" if run.recorded else status.state,
+        active=status.state.active,
+        step=status.step,
+        steps_per_epoch=status.steps_per_epoch,
+        progress=1 if status.endless else status.step / status.steps_per_epoch / epochs,
+        facts=" · ".join(_facts(run, status, epochs, alone)),
+        frames=steps,
+        newest=newest or (str(steps[-1]) if steps else ""),
+        marks=change_marks(run),
+        dimensions=run.first_config.feature_dim,
+        has_images=bool(status.images) and is_cached(status.images),
+        notices=_notices(run, status),
+        findings=status.findings,
+    )
+
+
+def _facts(run: Run, status: Status, epochs: int, alone: bool) -> list[str]:
+    running = status.state is State.RUNNING
+    progress = f"epoch {status.step / status.steps_per_epoch:.1f}" + ("" if status.endless else f" of {epochs}")
+    facts = [status.message if running and status.message else progress]
     if alone and status.test_accuracy is not None:
         facts.append(f"{status.accuracy_text} at epoch {status.epochs_done}")
-    if status.state is State.RUNNING and status.seconds_left is not None:
+    if running and status.seconds_left is not None:
         facts.append(f"{duration(status.seconds_left)} left")
     overrides = run.first_config.overrides()
     facts += dict.fromkeys(run.first_config.shown(name) for name in ("dataset", "network") if name in overrides)
     if status.environment:
         facts.append(f"{status.environment['device'].upper()}, {status.environment['precision']}")
-    return {
-        "id": run.id,
-        "name": name,
-        "state": "recorded" if run.recorded else status.state,
-        "active": status.state.active,
-        "epoch": epoch,
-        "progress": epoch / epochs,
-        "facts": " · ".join(facts),
-        "frames": [{"step": step, "epoch": step / status.steps_per_epoch} for step in steps],
-        "newest": newest,
-        "marks": change_marks(run),
-        "dimensions": run.first_config.feature_dim,
-        "milestone": milestone(run, status),
-    }
+    return facts
 
 
-def milestone(run: Run, status: Status) -> list[Any]:
-    """The page's widgets are redrawn when this changes."""
-    return [status.state, status.epochs_done, sum(change.step <= status.step for change in run.changes())]
+def _notices(run: Run, status: Status) -> list[Notice]:
+    notices = [Notice("info", status.device_note)] if status.device_note else []
+    if status.state.broken:
+        logged = status.state is State.FAILED and run.log_path.exists()
+        notices.append(Notice("error", status.message + (f" The details are in {run.log_path}" if logged else "")))
+    elif diagnosis := _diagnosis(run, status.epochs_done):
+        notices.append(Notice("warning", diagnosis))
+    return notices
 
 
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+@lru_cache(maxsize=256)
+def _diagnosis(run: Run, _epochs_done: int) -> str:
+    with suppress(GovizError):  # the stage names a frame that cannot be read
+        return diagnosis_of(run)
+    return ""

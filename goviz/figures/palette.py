@@ -6,6 +6,7 @@ SERIES = ("#2f80ed", "#f59415", "#27a844", "#e63946", "#9b5de5", "#a86b3c", "#f7
 UNPICKED = "#b4b4b4"
 TANGENTIAL = "#e0169a"
 RADIAL = "#069678"
+FORCE_COLORS = {"radial": RADIAL, "tangential": TANGENTIAL}
 
 
 def series_color(index: int) -> str:

@@ -1,154 +1,142 @@
 """A frame as a scene: points, shapes, name tags and arrows in the coordinates of one view.
 
-The browser and Matplotlib both draw scenes, and neither knows anything about losses.
+The browser and Matplotlib both draw scenes.
 """
 
-import json
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from goviz.figures.arrows import pinned_arrows, scattered_arrows
+from goviz.figures.focus import focus_of
 from goviz.figures.palette import class_colors, picked_classes
-from goviz.figures.shapes import Plane, Unrolled, learned_shapes, regions
+from goviz.figures.shapes import HEADROOM, Plane, Unrolled, learned_shapes, regions
 from goviz.geometry.decomposition import degrees_from_class, radii, unit
 from goviz.geometry.projections import projection
+from goviz.protocol import Arrows, Axes, Scene, Shape, Tag, View
 from goviz.runs import Run
-from goviz.runs.frames import Frame
+from goviz.runs.frames import Frame, Points
 
 SPLIT_NAMES = {"test": "test", "train": "training"}
-ARROWS, ARROW_GRID = 90, 20
-USUAL_ARROW, LONGEST_ARROW, FOCUS_ARROW = 0.06, 0.075, 0.24  # shares of the panel's side
-
-Scene = dict[str, Any]
+SHARE_IN_VIEW = 0.999  # of the points
+POINTS_PER_TAG = 200  # enough to find a cluster's edge
 
 
-@dataclass(frozen=True)
-class View:
-    space: str = "plane"  # or unrolled, or umap. Above two dimensions, the plane is PCA's.
-    split: str = "test"
-    term: int | None = None  # whose forces to show; None is their sum
-    focus: int | None = None  # the id of the clicked point
-    classes: tuple[int, ...] = ()
+@dataclass
+class Layout:
+    """The part of a scene that depends on its space."""
+
+    xy: np.ndarray
+    axes: Axes
+    scale: str
+    tags: list[Tag]
+    pending: bool = False
+    # Above two dimensions there are none of these: a projection would bend them into something untrue.
+    space: Plane | None = None
+    regions: list[Shape] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
 
 
-def scene_of(run: Run, frame: Frame, view: View) -> Scene:
+def scene_of(run: Run, frame: Frame, view: View, arrow_scale: float | None = None) -> Scene:
     status, points = run.stored_status(), frame.points(view.split)
-    picked = picked_classes(len(status.class_names), view.classes)
+    classes = len(status.class_names)
+    picked = picked_classes(classes, view.classes)
     if points.features.shape[1] == 2:
-        layout = _flat_layout(frame, view, picked, len(status.class_names))
+        layout = _flat_layout(frame, points, Unrolled(classes) if view.space == "unrolled" else Plane(), picked)
+    elif view.space == "unrolled":
+        layout = _angle_and_radius_layout(frame, points, picked)
     else:
-        layout = {"regions": [], "shapes": [], "arrowed": [], "arrows": []} | _deep_layout(run, frame, view, picked)
-    scene: Scene = layout | {
-        "step": frame.step,
-        "epoch": frame.step / status.steps_per_epoch,
-        "caption": f"{points.accuracy:.2%} of {len(points.ids):,} {SPLIT_NAMES[view.split]} images",
-        "accuracy": f"{points.accuracy:.2%}",
-        "terms": frame.terms,
-        "names": status.class_names,
-        "colors": class_colors(len(status.class_names), view.classes),
-        "picked": picked,
-        "xy": layout["xy"].astype(np.float32),
-        "ids": points.ids,
-        "labels": points.labels,
-        "predictions": points.predictions,
-    }
-    for row in np.flatnonzero(points.ids == view.focus):
-        numbers = _numbers(frame.terms, points.features[row], points.forces[:, row].astype(np.float32))
-        scene["focus"] = {"row": int(row), "arrows": scene.pop("focus_arrows", []), **numbers}
-    return scene
+        layout = _projected_layout(run, frame, view, picked)
+    focus = focus_of(run, frame, view, layout.space)
+    return Scene(
+        step=frame.step,
+        epoch=frame.step / status.steps_per_epoch,
+        settings=run.config_of(frame).live_settings,
+        accuracy=f"{points.accuracy:.2%}",
+        caption=f"{points.accuracy:.2%} of {len(points.ids):,} {SPLIT_NAMES[view.split]} images",
+        scale=layout.scale,
+        pending=layout.pending,
+        terms=frame.terms,
+        names=status.class_names,
+        colors=class_colors(classes, view.classes),
+        picked=picked,
+        xy=layout.xy.astype(np.float32),
+        ids=points.ids,
+        labels=points.labels,
+        predictions=points.predictions,
+        axes=layout.axes,
+        tags=layout.tags,
+        regions=layout.regions,
+        shapes=layout.shapes,
+        arrows=_arrows(points, layout, view, picked, focus.row if focus else None, arrow_scale),
+        focus=focus,
+    )
 
 
-def _flat_layout(frame: Frame, view: View, picked: list[int], classes: int) -> Scene:
-    points = frame.points(view.split)
-    space = Unrolled(classes) if view.space == "unrolled" else Plane()
-    xy, reach = space.place(points.features), _reach(points.features, frame.marks)
+def _flat_layout(frame: Frame, points: Points, space: Plane, picked: list[int]) -> Layout:
+    xy, radius = space.place(points.features), _radius(points.features)
+    learned = [float(np.abs(frame.marks[name]).max()) for name in ("radius", "ring", "centers") if name in frame.marks]
+    reach = max([radius, *learned])
     axes = space.axes(reach)
-    terms = slice(None) if view.term is None else slice(view.term, view.term + 1)
-    forces = points.forces[terms].astype(np.float32).sum(0)
-    arrowed = _spread_out(xy, axes["range"], points.ids, np.flatnonzero(np.isin(points.labels, picked)))
-    focused = points.ids == view.focus
-    return axes | {
-        "xy": xy,
-        "tags": _tags(xy, points.labels, picked, axes["equal"]),
-        "regions": regions(frame.marks, space, picked),
-        "shapes": learned_shapes(frame.marks, space, picked, reach),
-        "arrowed": arrowed.astype(np.int32),
-        "arrows": _arrows(space, points.features[arrowed], forces[arrowed], USUAL_ARROW, LONGEST_ARROW),
-        "focus_arrows": _arrows(space, points.features[focused], forces[focused], FOCUS_ARROW, FOCUS_ARROW),
-    }
+    return Layout(
+        xy,
+        axes,
+        scale=f"radius {float(f'{radius:.3g}'):,g}",
+        tags=_tags(xy, points.labels, picked, about_origin=axes.equal),
+        space=space,
+        regions=regions(frame.marks, space, picked),
+        shapes=learned_shapes(frame.marks, space, picked, reach),
+    )
 
 
-def _deep_layout(run: Run, frame: Frame, view: View, picked: list[int]) -> Scene:
-    """Above two dimensions there are no arrows or regions: a projection would bend them into something untrue."""
+def _angle_and_radius_layout(frame: Frame, points: Points, picked: list[int]) -> Layout:
+    angles = degrees_from_class(points.features, points.labels, frame.marks.get("directions"))
+    right, top = max(10, 1.05 * float(angles.max())), HEADROOM * _radius(points.features)
+    axes = Axes((0, right, 0, top), equal=False, titles=("angle to own class (°)", "radius ‖x‖"))
+    # Every class lies in the same place, so the tags line up as a legend.
+    tags = [Tag(label, (0.1 * right, (0.9 - 0.07 * line) * top)) for line, label in enumerate(picked)]
+    xy = np.stack([angles, radii(points.features)], 1)
+    return Layout(xy, axes, f"exact, in {points.features.shape[1]}-D", tags)
+
+
+def _projected_layout(run: Run, frame: Frame, view: View, picked: list[int]) -> Layout:
     points = frame.points(view.split)
-    dimensions = points.features.shape[1]
-    if view.space == "unrolled":
-        angles = degrees_from_class(points.features, points.labels, frame.marks.get("directions"))
-        edges = [0, max(10, 1.05 * float(angles.max())), 0, 1.18 * _reach(points.features, {})]
-        # Every class lies in the same place, so the tags line up as a legend.
-        tags = [{"class": k, "at": [0.1 * edges[1], (0.9 - 0.07 * row) * edges[3]]} for row, k in enumerate(picked)]
-        axes = {"range": edges, "equal": False, "tags": tags, "titles": ["angle to own class (°)", "radius ‖x‖"]}
-        return axes | {"xy": np.stack([angles, radii(points.features)], 1), "scale": f"exact, in {dimensions}-D"}
-    xy = projection(run, frame, "umap", view.split) if view.space == "umap" else None
-    method, pending = "PCA" if xy is None else "UMAP", xy is None and view.space == "umap"
-    xy = projection(run, frame, "pca", view.split) if xy is None else xy
+    umap = projection(run, frame, "umap", view.split) if view.space == "umap" else None
+    method, xy = ("PCA", projection(run, frame, "pca", view.split)) if umap is None else ("UMAP", umap)
     assert xy is not None
-    label = f"{method} projection of {dimensions}-D" + (", while UMAP is computed…" if pending else "")
-    named = {"xy": xy, "titles": [f"{method} 1", f"{method} 2"], "scale": label, "pending": pending}
-    return Plane().axes(_reach(xy, {})) | named | {"tags": _tags(xy, points.labels, picked, about_origin=True)}
+    pending = view.space == "umap" and umap is None
+    scale = f"{method} projection of {points.features.shape[1]}-D" + (", while UMAP is computed…" if pending else "")
+    axes = Axes(Plane().axes(_radius(xy)).range, equal=True, titles=(f"{method} 1", f"{method} 2"))
+    return Layout(xy, axes, scale, _tags(xy, points.labels, picked, about_origin=True), pending)
 
 
-def pack(scene: Scene) -> bytes:
-    """A 4-byte length, that much JSON, then the arrays that the JSON points into. `unpack` in source.js reads it."""
-    buffers = bytearray()
-
-    def append(array: np.ndarray) -> dict[str, Any]:
-        buffers.extend(bytes(-len(buffers) % 4))
-        place = {"dtype": array.dtype.name, "offset": len(buffers), "length": array.size}
-        buffers.extend(array.tobytes())
-        return place
-
-    header = json.dumps(scene, default=append).encode()
-    header += b" " * (-len(header) % 4)
-    return len(header).to_bytes(4, "little") + header + buffers
+def _arrows(
+    points: Points, layout: Layout, view: View, picked: list[int], pinned_row: int | None, scale: float | None
+) -> Arrows | None:
+    """A pinned point has the arrows to itself, even where they are switched off."""
+    if layout.space is None or (view.term == "off" and pinned_row is None):
+        return None
+    terms = slice(view.term, view.term + 1) if isinstance(view.term, int) else slice(None)
+    forces = points.forces[terms].astype(np.float32).sum(0)  # (N, 2): radial, tangential
+    if pinned_row is not None:
+        return pinned_arrows(layout.space, points, forces, pinned_row, scale)
+    return scattered_arrows(layout.space, points, forces, layout.axes.range, picked, scale)
 
 
-def _reach(features: np.ndarray, marks: dict[str, np.ndarray]) -> float:
-    """The radius that the axes must hold. One point in a thousand may lie outside it."""
-    learned = [np.abs(marks[name]).max() for name in ("radius", "ring", "centers") if name in marks]
-    return float(max(np.quantile(radii(features), 0.999), *learned, 1e-6))
+def _radius(features: np.ndarray) -> float:
+    return float(max(np.quantile(radii(features), SHARE_IN_VIEW), 1e-6))
 
 
-def _spread_out(xy: np.ndarray, edges: list[float], ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """At most one of `rows` in each cell of a grid. A plain sample's arrows would bury the tight clusters."""
-    rows = rows[np.argsort(ids[rows].astype(np.int64) * 7919 % 10007)]  # the same favourites in every frame
-    cells = np.floor(ARROW_GRID * xy[rows] / np.diff(edges)[::2]) @ (1, 1j)
-    return rows[np.sort(np.unique(cells, return_index=True)[1])[:ARROWS]]
+def _tags(xy: np.ndarray, labels: np.ndarray, picked: list[int], about_origin: bool) -> list[Tag]:
+    clusters = {label: xy[labels == label] for label in picked}
+    return [Tag(label, _outer_edge(cluster, about_origin)) for label, cluster in clusters.items() if len(cluster)]
 
 
-def _tags(xy: np.ndarray, labels: np.ndarray, picked: list[int], about_origin: bool) -> list[dict[str, Any]]:
-    return [{"class": k, "at": _outer_edge(xy[labels == k], about_origin)} for k in picked if k in labels]
-
-
-def _outer_edge(xy: np.ndarray, about_origin: bool) -> list[float]:
+def _outer_edge(cluster: np.ndarray, about_origin: bool) -> tuple[float, float]:
     """Where a cluster ends, on its side away from the origin or at its top."""
-    xy = xy[:: 1 + len(xy) // 200]
-    middle = np.median(xy, 0)
+    cluster = cluster[:: 1 + len(cluster) // POINTS_PER_TAG]
+    middle = np.sort(cluster, 0)[len(cluster) // 2]
     outwards = unit(middle) if about_origin else np.array([0, 1])
-    return (middle + outwards * np.quantile((xy - middle) @ outwards, 0.95)).tolist()
-
-
-def _arrows(space: Plane, features: np.ndarray, forces: np.ndarray, usual: float, longest: float) -> np.ndarray:
-    """(N, 2, 2): each point's radial and tangential arrow, on one common scale. Long pairs are cut short together."""
-    lengths = radii(forces)
-    scale = usual / max(float(np.quantile(lengths, 0.8)), 1e-4) if len(lengths) else 0
-    forces = forces * np.minimum(scale, longest / np.maximum(lengths, 1e-30))[:, None]
-    return (forces[:, :, None] * space.radial_and_tangential(features)).astype(np.float32)
-
-
-def _numbers(terms: list[str], feature: np.ndarray, forces: np.ndarray) -> dict[str, Any]:
-    angle = f", angle {np.degrees(np.arctan2(feature[1], feature[0])) % 360:.1f}°" if len(feature) == 2 else ""
-    rows = zip([*terms, "total"], [*forces, forces.sum(0)], strict=True)
-    table = [[name, *(f"{part:+.3f}" if abs(part) >= 5e-4 else "0" for part in force[::-1])] for name, force in rows]
-    return {"place": f"‖x‖ = {radii(feature):.3f}{angle}", "table": table[: None if len(terms) > 1 else 1]}
+    distances = np.sort((cluster - middle) @ outwards)
+    x, y = middle + outwards * distances[int(0.95 * len(cluster))]
+    return float(x), float(y)

@@ -1,7 +1,4 @@
-"""The plane and its unrolled form, and a loss's own geometry drawn in either.
-
-A shape is a style, a class (or None) and a path: (M, 2) float32, in which a row of NaN lifts the pen.
-"""
+"""The plane and its unrolled form, and a loss's own geometry drawn in either."""
 
 from typing import Any
 
@@ -9,8 +6,9 @@ import numpy as np
 from contourpy import contour_generator
 
 from goviz.geometry.decomposition import radii, unit
+from goviz.protocol import Axes, Shape, ShapeStyle
 
-Shape = dict[str, Any]
+MARGIN, HEADROOM = 1.14, 1.18  # of the axes beyond the points, for the classes' tags
 
 
 class Plane:
@@ -27,14 +25,9 @@ class Plane:
         outwards = unit(features)
         return np.stack([outwards, outwards[:, ::-1] * (-1, 1)], 1)
 
-    def axes(self, reach: float) -> dict[str, Any]:
-        edge = 1.14 * reach
-        return {
-            "range": [-edge, edge, -edge, edge],
-            "equal": True,
-            "titles": ["", ""],
-            "scale": f"radius {float(f'{reach:.3g}'):,g}",
-        }
+    def axes(self, reach: float) -> Axes:
+        edge = MARGIN * reach
+        return Axes((-edge, edge, -edge, edge), equal=True, titles=("", ""))
 
     def angles(self, vectors: np.ndarray) -> np.ndarray:
         return (np.arctan2(vectors[:, 1], vectors[:, 0]) - self.seam) % (2 * np.pi) + self.seam
@@ -55,10 +48,9 @@ class Unrolled(Plane):
     def radial_and_tangential(self, features: np.ndarray) -> np.ndarray:
         return np.broadcast_to([[0, 1], [1, 0]], (len(features), 2, 2))
 
-    def axes(self, reach: float) -> dict[str, Any]:
+    def axes(self, reach: float) -> Axes:
         start = float(np.degrees(self.seam))
-        edges = [start, start + 360, 0, 1.18 * reach]
-        return super().axes(reach) | {"range": edges, "equal": False, "titles": ["angle (°)", "radius ‖x‖"]}
+        return Axes((start, start + 360, 0, HEADROOM * reach), equal=False, titles=("angle (°)", "radius ‖x‖"))
 
 
 def regions(marks: dict[str, np.ndarray], space: Plane, picked: list[int]) -> list[Shape]:
@@ -109,5 +101,5 @@ def learned_shapes(marks: dict[str, np.ndarray], space: Plane, picked: list[int]
     return shapes
 
 
-def _shape(style: str, k: int | None, path: np.ndarray) -> Shape:
-    return {"style": style, "class": k, "path": path.astype(np.float32)}
+def _shape(style: ShapeStyle, label: int | None, path: np.ndarray) -> Shape:
+    return Shape(style, label, path.astype(np.float32))

@@ -68,12 +68,16 @@ def describe(experiments: Sequence[Experiment], given_names: Sequence[str] = ())
     return names
 
 
-def names_of(runs: Sequence[Run]) -> list[str]:
-    return describe([Experiment.of(run) for run in runs], [run.given_name for run in runs])
+def names_of(runs: Sequence[Run], configs: Sequence[Config] = ()) -> list[str]:
+    """By their latest configs, unless others are given."""
+    configs = configs or [run.config() for run in runs]
+    experiments = [Experiment(config, run.stored_status().images) for run, config in zip(runs, configs, strict=True)]
+    return describe(experiments, [run.given_name for run in runs])
 
 
-def titles_of(runs: Sequence[Run]) -> list[str]:
+def titles_of(runs: Sequence[Run], configs: Sequence[Config] = ()) -> list[str]:
     """With the seed too, where that varies."""
+    names = names_of(runs, configs)
     if len({run.first_config.seed for run in runs}) == 1:
-        return names_of(runs)
-    return [f"{name}, seed {run.first_config.seed}" for name, run in zip(names_of(runs), runs, strict=True)]
+        return names
+    return [f"{name}, seed {run.first_config.seed}" for name, run in zip(names, runs, strict=True)]

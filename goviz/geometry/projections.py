@@ -18,6 +18,7 @@ from goviz.geometry import side_process
 from goviz.runs import Run
 from goviz.runs.files import read_bytes, reading, replacing
 from goviz.runs.frames import Frame
+from goviz.runs.run import step_of_projection
 
 _umap_lock = threading.Lock()
 _umap_jobs: dict[Path, Future[np.ndarray]] = {}  # the latest, and any whose result could not be cached
@@ -41,7 +42,7 @@ def project(run: Run, frame: Frame, method: str) -> np.ndarray:
     features = np.concatenate([frame.test.features, frame.train.features])
     ids = np.concatenate([frame.test.ids, -1 - frame.train.ids])
     cached = list((run.path / "projections").glob(f"{method}-*.npz"))
-    nearest = min(cached, key=lambda path: abs(int(path.stem.split("-")[1]) - frame.step), default=None)
+    nearest = min(cached, key=lambda path: abs(step_of_projection(path) - frame.step), default=None)
     known_ids, known = _read(nearest) if nearest else (ids[:0], np.zeros((0, 2)))
     _, rows, known_rows = np.intersect1d(ids, known_ids, return_indices=True)
     xy = PCA(2, random_state=0).fit_transform(features) if method == "pca" else _umap(features, rows, known[known_rows])

@@ -3,10 +3,11 @@
 import numpy as np
 
 from goviz.config import Config
-from goviz.figures.charts import Figure, axis, figure
+from goviz.figures.charts import axis, figure
 from goviz.figures.palette import RADIAL, SERIES, TANGENTIAL
 from goviz.geometry.decomposition import radii
 from goviz.lessons.catalog import LAMBDAS, recorded
+from goviz.protocol import Figure
 from goviz.runs import Run
 
 

@@ -1,7 +1,7 @@
 """A frame: named sets of points at one training step, with everything that the loss had to say about them."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,7 @@ class Frame:
     # What the loss learned (see `Loss.marks`). With 2-D features also `regions`, the predicted class on a polar grid
     # (rings, angles from −π to π), and `region_radii`.
     marks: dict[str, np.ndarray]
+    settings: dict[str, Any] = field(default_factory=dict)  # that the forces are of: see `Config.live_settings`
 
     @property
     def test(self) -> Points:
@@ -57,7 +58,8 @@ class Frame:
         arrays: dict[str, Any] = {f"marks.{name}": array for name, array in self.marks.items()}
         for set_name, points in self.sets.items():
             arrays |= {f"{set_name}.{name}": array for name, array in vars(points).items()}
-        arrays["about"] = np.array(json.dumps({"step": self.step, "terms": self.terms, "sets": list(self.sets)}))
+        about = {"step": self.step, "terms": self.terms, "sets": list(self.sets), "settings": self.settings}
+        arrays["about"] = np.array(json.dumps(about))
         with replacing(path, durable) as scratch, scratch.open("wb") as file:
             (np.savez_compressed if durable else np.savez)(file, **arrays)
 
@@ -70,4 +72,4 @@ class Frame:
                 kind = Points if f"{name}.labels" in stored else UnlabelledPoints
                 sets[name] = kind(**{each.name: stored[f"{name}.{each.name}"] for each in fields(kind)})
             marks = {name.removeprefix("marks."): stored[name] for name in stored if name.startswith("marks.")}
-            return cls(about["step"], about["terms"], sets, marks)
+            return cls(about["step"], about["terms"], sets, marks, about.get("settings", {}))

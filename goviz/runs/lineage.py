@@ -9,6 +9,7 @@ from goviz import GovizError
 from goviz.config import Change, Config
 from goviz.config.parsing import parse_changes
 from goviz.config.schema import HYPERPARAMETERS
+from goviz.runs.history import with_change
 from goviz.runs.permissions import Action, require
 from goviz.runs.run import Run
 from goviz.runs.status import State
@@ -25,25 +26,39 @@ def schedule_start(changes: list[Change], step: int) -> int:
 
 
 def with_tuning(
-    first: Config, changes: list[Change], step: int, steps_per_epoch: int, wanted: Mapping[str, Any]
+    first: Config,
+    changes: list[Change],
+    step: int,
+    steps_per_epoch: int,
+    wanted: Mapping[str, Any],
+    dragging: bool = False,
 ) -> list[Change]:
     """The history with `wanted` in force from `step` on, and with enough training left for it to show."""
     past = [change for change in changes if change.step <= step]
     planned = changes[len(past) :]
 
-    config, made = first.after(past), []
-    for name, value in parse_changes(config, wanted).items():
+    config, changed = first.after(past), set()
+    given = parse_changes(config, wanted)
+    for name, value in given.items():
         if value != config[name]:
-            made.append(Change(step, name, value))
-            config = config.after(made[-1:])
+            change = Change(step, name, value)
+            past, config = with_change(past, change, dragging), config.after([change])
+            changed.add(name)
+    outranking = changed | (given.keys() - {"loss"})
+    changes = past + _still_planned(planned, outranking)
 
-    if any(change.name == "epochs" for change in made):
+    if "epochs" in changed:
         if config.epochs * steps_per_epoch <= step:
             raise GovizError(f"epochs must be more than the {step // steps_per_epoch} already trained.")
-    elif made and _schedule_is_spent(config, schedule_start(past, step), step, steps_per_epoch):
+    elif changed and _schedule_is_spent(config, schedule_start(past, step), step, steps_per_epoch):
         epochs_begun = math.ceil(step / steps_per_epoch)
-        made.append(Change(step, "epochs", max(config.epochs, epochs_begun + EXTRA_EPOCHS)))
-    return past + made + _still_planned(planned, made)
+        return with_length(changes, step, max(config.epochs, epochs_begun + EXTRA_EPOCHS))
+    return changes
+
+
+def with_length(changes: list[Change], step: int, epochs: int) -> list[Change]:
+    past = [change for change in changes if change.step <= step]
+    return [*past, Change(step, "epochs", epochs), *_still_planned(changes[len(past) :], {"epochs"})]
 
 
 def _schedule_is_spent(config: Config, start: int, step: int, steps_per_epoch: int) -> bool:
@@ -52,9 +67,8 @@ def _schedule_is_spent(config: Config, start: int, step: int, steps_per_epoch: i
     return step - start >= useful_share * length
 
 
-def _still_planned(planned: list[Change], made: list[Change]) -> list[Change]:
+def _still_planned(planned: list[Change], set_now: set[str]) -> list[Change]:
     """A value set now outranks a plan for the same setting, and a new loss outranks plans for the old one."""
-    set_now = {change.name for change in made}
     if "loss" in set_now:
         planned = [change for change in planned if change.name in HYPERPARAMETERS]
     return [change for change in planned if change.name not in set_now]
@@ -65,10 +79,13 @@ def forkable_epochs(run: Run) -> list[int]:
     return [step // steps_per_epoch for step in run.checkpoint_steps() if step % steps_per_epoch == 0]
 
 
-def fork(parent: Run, epoch: int | None, wanted: Mapping[str, Any], first: Config | None = None) -> Run:
+def fork(
+    parent: Run, epoch: int | None, wanted: Mapping[str, Any], first: Config | None = None, later_tuning: bool = True
+) -> Run:
     """A new run that shares the parent's past up to `epoch`, by default its last. The parent is only read.
 
-    `first` takes the place of the parent's first config, where the user has named its loss's file again.
+    `first` takes the place of the parent's first config, where the user has named its loss's file again. With
+    `later_tuning`, the fork makes the parent's later changes too, except to what it sets itself.
     """
     require(parent, Action.FORK)
     first, status, epochs = first or parent.first_config, parent.status(), forkable_epochs(parent)
@@ -78,9 +95,10 @@ def fork(parent: Run, epoch: int | None, wanted: Mapping[str, Any], first: Confi
     if epoch not in epochs:
         raise GovizError(f"Run {parent.id} has weights for epochs {', '.join(map(str, epochs))}, not {epoch}.")
     step = epoch * status.steps_per_epoch
-    if epoch >= parent.config(step).epochs:  # from the very end, there would be no future to play
-        wanted = {"epochs": min(epoch + EXTRA_EPOCHS, HYPERPARAMETERS["epochs"].stops[-1]), **wanted}
-    changes = with_tuning(first, parent.changes(), step, status.steps_per_epoch, wanted)
+    inherited = [change for change in parent.changes() if later_tuning or change.step <= step]
+    changes = with_tuning(first, inherited, step, status.steps_per_epoch, wanted)
+    if epoch >= first.after(change for change in changes if change.step <= step).epochs:
+        changes = with_length(changes, step, epoch + EXTRA_EPOCHS)  # from the very end, there is no future to play
 
     child = _descendant(parent, first, changes, f"forked from {parent.id} at epoch {epoch}")
     with RunWriter(child) as writer:

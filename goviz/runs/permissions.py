@@ -14,14 +14,18 @@ class Action(StrEnum):
     PAUSE = "pause"
     STOP = "stop"
     TUNE = "tune"
+    PACE = "pace"
+    FULL_SPEED = "full speed"
+    KEEP_TRAINING = "keep training"
+    FINISH = "finish"  # undoes KEEP_TRAINING
     FORK = "fork"
     REPLAY = "replay"
     RENAME = "rename"
     DELETE = "delete"
 
 
-STEERING = {Action.RESUME, Action.STEP, Action.PAUSE, Action.STOP, Action.TUNE}
 COPYING = {Action.FORK, Action.REPLAY}  # these only read the run
+STEERING = set(Action) - COPYING - {Action.RENAME, Action.DELETE}  # these are commands to its writer
 
 
 def refusal(run: Run, action: Action, on_page: bool = False) -> str:
@@ -43,7 +47,7 @@ def refusal(run: Run, action: Action, on_page: bool = False) -> str:
         return f"Run {run.id} comes from a training loop of your own, and only that loop can train it."
     if action in STEERING and status.state is State.FINISHED:
         return f"Run {run.id} has finished, and never changes. To train on from its end: goviz fork {run.id}"
-    if action is Action.TUNE and run.about.sweep:
+    if action in (Action.TUNE, Action.KEEP_TRAINING) and run.about.sweep:
         return f"Run {run.id} is a cell of a sweep, and keeps its values. To try others: goviz fork {run.id}"
     if on_page and run.first_config.own_card:
         # While the command line trains the run, the page may steer it.
@@ -63,9 +67,9 @@ def require(run: Run, action: Action, on_page: bool = False) -> None:
         raise GovizError(reason)
 
 
-def tuning_forks(run: Run) -> bool:
-    """Whether new values go to a fork, because this run is a result that must stay as it is."""
-    return not allows(run, Action.TUNE) and allows(run, Action.FORK)
+def takes_a_fork(run: Run, action: Action) -> bool:
+    """Whether the command must go to a fork, because this run is a result that stays as it is."""
+    return not allows(run, action) and allows(run, Action.FORK)
 
 
 def being_trained(run: Run) -> str:

@@ -16,6 +16,7 @@ from goviz import GovizError
 from goviz.config import Change, Config
 from goviz.config.defaults import OWN_LOOP
 from goviz.paths import RECORDED
+from goviz.runs import history
 from goviz.runs.files import numbered, read_bytes, read_json, reading
 from goviz.runs.frames import Frame
 from goviz.runs.migrations import upgraded_run
@@ -33,6 +34,11 @@ class About(NamedTuple):
     origin: str  # such as "replay of …"
     sweep: str  # the name of the sweep whose cell this is, if any
     config: Config  # at step 0
+
+
+def step_of_projection(path: Path) -> int:
+    """Of a file in `projections/`, whose name begins METHOD-STEP."""
+    return int(path.stem.split("-")[1])
 
 
 @dataclass(frozen=True)
@@ -76,11 +82,19 @@ class Run:
         step = self.stored_status().step if step is None else step
         return self.first_config.after(change for change in self.changes() if change.step <= step)
 
+    def config_of(self, frame: Frame) -> Config:
+        """The config that a frame's forces are of. Its step cannot tell: a paused run is tuned and drawn again."""
+        before, after = self.config(frame.step - 1), self.config(frame.step)
+        if not frame.settings:  # as in format 1, where only the timeline's frames come before their step's changes
+            return before if self.frame_path(frame.step).exists() else after
+        config = after if after.loss == frame.settings["loss"] else before
+        return config.after(Change(0, name, value) for name, value in frame.settings.items() if name != "loss")
+
     def changes(self) -> list[Change]:
         """The tuning history in order. In a fork or a replay, the later changes are still to come."""
         first, stored = self.first_config, read_json(self.path / "changes.json")
         with self._interpreting("changes.json"):
-            changes = [Change(int(step), name, value) for step, name, value in stored]
+            changes = history.from_json(stored)
             first.after(change for change in changes if change.name == "loss")  # refuses one that is unknown here
             return changes
 

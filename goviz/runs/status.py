@@ -46,6 +46,9 @@ class Status:
     balanced_accuracy: float | None = None  # likewise: the mean of the classes' recalls
     train_seconds: float = 0
     seconds_left: float | None = None
+    paced: bool = False  # slowed down, so that it can be watched
+    endless: bool = False  # told to keep training past its epochs
+    unwatched: bool = False  # paused because it is endless and nobody was watching
     class_names: list[str] = field(default_factory=list)
     images: str = ""  # the data set's identity, which is also its key in the cache
     findings: list[str] = field(default_factory=list)  # what was found in a folder of images, and what was left out

@@ -13,6 +13,7 @@ from pathlib import Path
 from goviz import GovizError
 from goviz.config import Change, Config
 from goviz.paths import RECORDED, home
+from goviz.runs import history
 from goviz.runs.files import LONG_SECONDS, patiently, remove, write_json
 from goviz.runs.permissions import Action, require
 from goviz.runs.run import About, Run
@@ -35,7 +36,7 @@ def create_run(
         raise _cannot_store(error) from error
     try:
         write_json(run.path / "status.json", asdict(Status(images=images)), durable=True)
-        write_json(run.path / "changes.json", changes, durable=True)
+        write_json(run.path / "changes.json", history.to_json(changes), durable=True)
         write_json(run.path / "metrics.json", {"batches": [], "epochs": []}, durable=True)
         (run.path / "commands").mkdir()
         write_about(run, About(now.isoformat(), origin, sweep, config))  # last: a folder without it is not a run

@@ -3,6 +3,7 @@
 import gzip
 import json
 import logging
+import math
 import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -11,21 +12,24 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial, wraps
 from io import StringIO
+from itertools import filterfalse
 from typing import Any, Concatenate, ParamSpec, Self
 
 from filelock import FileLock, Timeout
 
 from goviz import GovizError
 from goviz.config import Change
-from goviz.runs.commands import is_watched
+from goviz.runs import history
 from goviz.runs.files import SCRATCH_PATTERN, discard, remove, write_bytes, write_json
 from goviz.runs.frames import Frame
 from goviz.runs.migrations import FORMAT
 from goviz.runs.permissions import being_trained
-from goviz.runs.run import About, Run
+from goviz.runs.run import About, Run, step_of_projection
 from goviz.runs.status import State, Status
+from goviz.runs.watching import is_watched
 
 SMALL_CHECKPOINT_BYTES = 5_000_000  # up to this size every epoch's is kept, so that any epoch can be forked
+MOST_EXTRA_EPOCHS = 32  # that are kept of a run that trains on without end
 
 Arguments = ParamSpec("Arguments")
 Measure = Callable[[Frame], Mapping[str, float | None]]
@@ -133,7 +137,7 @@ class RunWriter:
             epochs = self.metrics["epochs"]
             last = epochs[-1] if epochs else {}
             news |= {"test_accuracy": last.get("accuracy"), "balanced_accuracy": last.get("balanced_accuracy")}
-            news["epochs_done"] = len(epochs)
+            news["epochs_done"] = last.get("step", 0) // news.get("steps_per_epoch", self.status.steps_per_epoch)
         self._write_status(replace(self.status, **news))
 
     @in_turn
@@ -143,7 +147,7 @@ class RunWriter:
 
     @in_turn
     def write_changes(self, changes: Sequence[Change]) -> None:
-        write_json(self.run.path / "changes.json", changes, durable=True)
+        write_json(self.run.path / "changes.json", history.to_json(changes), durable=True)
 
     @in_turn
     def write_file_names(self, names: Mapping[str, Sequence[str]]) -> None:
@@ -179,6 +183,25 @@ class RunWriter:
         for earlier in self.run.checkpoint_steps()[:-1]:
             if earlier % self.status.steps_per_epoch or len(content) > SMALL_CHECKPOINT_BYTES:
                 discard(self.run.checkpoint_path(earlier))
+
+    @in_turn
+    def thin_out(self, planned_epochs: int) -> None:
+        """Past the planned epochs, keep the last and every second, then every fourth, and so on."""
+        last, steps_per_epoch = self.status.epochs_done, self.status.steps_per_epoch
+        stride = 2 ** max(0, math.ceil(math.log2(last / MOST_EXTRA_EPOCHS)))
+
+        def is_kept(step: int) -> bool:
+            epoch = math.ceil(step / steps_per_epoch)
+            return epoch <= planned_epochs or epoch >= last or epoch % stride == 0
+
+        self.metrics = {kind: [row for row in rows if is_kept(row["step"])] for kind, rows in self.metrics.items()}
+        self._write_metrics()
+        for step in filterfalse(is_kept, self.run.frame_steps()):
+            discard(self.run.frame_path(step))
+            discard(self.run.checkpoint_path(step))
+        for path in (self.run.path / "projections").glob("*.npz"):
+            if not is_kept(step_of_projection(path)):
+                discard(path)
 
     @in_turn
     def drop_after(self, step: int) -> None:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from goviz import GovizError
 from goviz.config import Config
 from goviz.datasets.prepare import prepare
-from goviz.figures.overview import duration
 from goviz.geometry.comparison import row_key
 from goviz.geometry.naming import Experiment, describe
+from goviz.phrases import duration
 from goviz.runs import Run, State
 from goviz.runs.store import create_run, experiment_key, reusable_runs
 from goviz.runs.writer import RunWriter

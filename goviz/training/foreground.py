@@ -45,7 +45,9 @@ def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTraine
         for run in runs:
             race.enter(run)
         for run in race.sessions:
-            send(run, Action.RESUME)  # overrides a pause that no worker lived to see
+            # These override what the page asked for, and a pause that no worker lived to see.
+            for action in (Action.FULL_SPEED, Action.FINISH, Action.RESUME):
+                send(run, action)
         sessions = list(race.sessions.values())
         for note in {session.trainer.device_note for session in sessions} - {""}:
             print(note)

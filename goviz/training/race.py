@@ -4,30 +4,33 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from goviz.runs import Run
+from goviz.runs.commands import all_at_once
 from goviz.runs.writer import RunWriter
 from goviz.training.failures import explain
 from goviz.training.graphed import GraphedTrainer
 from goviz.training.session import Session
 from goviz.training.trainer import Trainer
 
-SECONDS_BETWEEN_COMMANDS = 0.03
+SECONDS_BETWEEN_COMMANDS = 0.015
 # Ctrl-C, a request to end, a closed terminal, and Windows' Ctrl-Break; each where the system has it.
 STOPPING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class Race:
-    """The entrant furthest behind always takes the next step, so they advance together on any number of cores."""
+    """In each round every entrant takes one step, and commands are obeyed between rounds.
+
+    So entrants that begin together stay level on any number of cores, and what they are all told happens at one step.
+    """
 
     def __init__(self, kind: type[Trainer] = GraphedTrainer) -> None:
         self.kind = kind
         self.sessions: dict[Run, Session] = {}
         self.failures: dict[Run, Exception] = {}
         self.stopping = threading.Event()
-        self._commanded: list[Run] = []
         self._next_look_at = 0.0
 
     def enter(self, run: Run) -> None:
@@ -39,17 +42,34 @@ class Race:
             self._next_look_at = 0.0
 
     def advance(self) -> None:
-        if time.monotonic() >= self._next_look_at:  # a leader's commands do not wait for the rest to catch up
-            self._next_look_at = time.monotonic() + SECONDS_BETWEEN_COMMANDS
-            self._commanded = [run for run, session in self.sessions.items() if session.has_commands()]
-        commanded = bool(self._commanded)
-        run = self._commanded.pop() if commanded else min(self.sessions, key=lambda run: self.sessions[run].epoch)
-        session = self.sessions[run]
-        with self._failing_alone(session.writer):
-            session.cadence.entrants = len(self.sessions)
-            session.advance(commanded, stop=self.stopping.is_set())
-            if session.over:
-                self._leave(session.writer)
+        """One round. It first waits, briefly, if no entrant is due."""
+        due_at = min((session.next_step_at for session in self.sessions.values()), default=0)
+        if (wait := min(due_at, self._next_look_at) - time.monotonic()) > 0:
+            time.sleep(wait)
+
+        now = time.monotonic()
+        if self._has_news(now):
+            with all_at_once():
+                self._each(lambda session: session.obey(now))
+        if self.stopping.is_set():
+            self._each(Session.stop)
+        self._each(lambda session: session.advance(now, len(self.sessions)))
+
+    def _has_news(self, now: float) -> bool:
+        if any(session.at_end for session in self.sessions.values()):
+            return True
+        if now < self._next_look_at:
+            return False
+        self._next_look_at = now + SECONDS_BETWEEN_COMMANDS
+        return any(session.has_commands() for session in self.sessions.values())
+
+    def _each(self, act: Callable[[Session], None]) -> None:
+        for session in list(self.sessions.values()):
+            with self._failing_alone(session.writer):
+                if not session.over:
+                    act(session)
+                if session.over:
+                    self._leave(session.writer)
 
     @contextmanager
     def stopping_on_signals(self) -> Iterator[None]:

@@ -3,61 +3,64 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from goviz import GovizError
 from goviz.datasets.prepare import prepare_for
 from goviz.geometry.measures import measure_frame
 from goviz.runs import State
-from goviz.runs.commands import is_watched, pending
+from goviz.runs.commands import Command, pending
 from goviz.runs.files import discard
-from goviz.runs.frames import SPLITS
-from goviz.runs.lineage import schedule_start, with_tuning
+from goviz.runs.frames import SPLITS, Frame
+from goviz.runs.lineage import schedule_start, with_length, with_tuning
 from goviz.runs.permissions import Action
+from goviz.runs.watching import is_attended, is_watched, pins_of
 from goviz.runs.writer import RunWriter
 from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, Cadence
 from goviz.training.checkpoints import checkpoint_of, open_trainer
 from goviz.training.device import describe_environment
+from goviz.training.pace import Pace
 from goviz.training.progress import shown_on_the_page
 from goviz.training.recipes import learning_rate
 from goviz.training.trainer import Trainer
 
+LINGER_SECONDS = 1.5  # a paused run stays open this long after a step or a new value, since more tend to follow
+
 
 class Session:
-    """The caller calls `advance` until `over`, and then closes the writer.
+    """The caller calls `obey` and `advance` until `over`, and then closes the writer.
 
     Whatever finds a number that is not finite raises FloatingPointError before it stores anything.
     """
 
     def __init__(self, writer: RunWriter, kind: type[Trainer]) -> None:
         self.writer, self.run, self.kind = writer, writer.run, kind
-        self.changes, self.over = self.run.changes(), False
+        self.changes = self.run.changes()
         stored = writer.status
         with shown_on_the_page(writer):
             self.dataset = prepare_for(self.run)
         self._return_to_checkpoint()
         self.steps_per_epoch = self.trainer.batches.steps_per_epoch
-        self.sums: dict[str, Any] = defaultdict(float)
-        # Steps still to take, or None to train on. A paused run is also opened just to be tuned, and stays paused.
-        self.steps_allowed = 0 if stored.state is State.PAUSED else None
-        self._obeyed: set[Path] = set()  # commands, whose files a reader may keep from being removed
         self.cadence = Cadence(self.steps_per_epoch)
-        self.began_at, self.began_step, self.train_seconds = time.perf_counter(), self.step, stored.train_seconds
+        self.pace = Pace(self.run.first_config.epochs * self.steps_per_epoch)
 
-        if self.dataset.train.files and not self.run.file_names_path.exists():
-            writer.write_file_names({name: self.dataset.split(name).files for name in SPLITS})
-        self._report(
-            state=State.RUNNING,
-            message="",
-            steps_per_epoch=self.steps_per_epoch,
-            class_names=self.dataset.class_names,
-            images=self.dataset.key,
-            findings=stored.findings or self.dataset.findings,
-            device_note=self.trainer.device_note,
-            environment=describe_environment(self.trainer.device, self.trainer.model.bf16),
-        )
-        # A CPU has no core to spare, and the loaders of image files fork, which is not safe beside a busy thread.
-        writer.overlaps = self.trainer.device.type != "cpu" and not self.dataset.streamed
+        # What the run has been told. A paused one is also opened just to be tuned or stepped, and stays paused.
+        self.state = State.PAUSED if stored.state is State.PAUSED else State.RUNNING
+        self.paced, self.endless = stored.paced, stored.endless
+        self.over = False
+        self._steps_owed = 0
+        self._linger_until = 0.0
+        self._drag = ""  # that made the last change
+        self._obeyed: set[Path] = set()  # commands, whose files a reader may keep from being removed
+        self._resting_frame: Frame | None = None
+
+        self._sums: dict[str, Any] = defaultdict(float)
+        self._train_seconds = stored.train_seconds
+        self._timed_from = (time.perf_counter(), self.step)
+        self._begin(stored.findings or self.dataset.findings)
 
     @property
     def step(self) -> int:
@@ -68,53 +71,147 @@ class Session:
         return self.trainer.config.epochs * self.steps_per_epoch
 
     @property
-    def epoch(self) -> float:
-        return self.step / self.steps_per_epoch
+    def at_end(self) -> bool:
+        return self.step >= self.last_step
 
-    def advance(self, commanded: bool, stop: bool) -> None:
-        """Carry out commands, then take one step and store what is due; or come to rest."""
-        started, message = time.perf_counter(), ""
+    @property
+    def next_step_at(self) -> float:
+        if self._steps_owed:
+            return 0
+        if self.state is not State.RUNNING:
+            return math.inf
+        return self.pace.next_step_at if self.paced else 0
+
+    def has_commands(self) -> bool:
+        return bool(pending(self.run, self._obeyed))
+
+    def obey(self, now: float) -> None:
+        """Carry out the commands. A run ends here too, so that it never leaves one of them undone."""
+        with self._working():
+            changes_before = self.changes
+            commands = pending(self.run, self._obeyed)
+            for command in commands:
+                self._carry_out(command, now)
+            if self.at_end and self.endless:
+                self._give_length(2 * self.trainer.config.epochs)  # so that the history grows ever more slowly
+            if self.changes != changes_before:
+                self.writer.write_changes(self.changes)
+            if commands:  # a run that has been told to rest says so only once that step is stored
+                state = State.RUNNING if self.state is State.RUNNING else self.writer.status.state
+                self._report(state=state, unwatched=False)
+            self.writer.wait()  # until the status has this step, only a command tells the page of its value
+            for command in commands:
+                self._obeyed.add(command.path)
+                discard(command.path)
+        if self.at_end and not self.over:
+            self._end(State.FINISHED)
+
+    def advance(self, now: float, entrants: int) -> None:
+        """Take a step if one is due, or come to rest."""
+        with self._working():
+            if now >= self.next_step_at:
+                self._take_step(now, entrants)
+            elif self.state is not State.RUNNING:
+                self._rest()
+                self.over = now >= self._linger_until
+
+    def stop(self) -> None:
+        """The process is ending."""
+        self._steps_owed, self._linger_until = 0, 0
+        if self.state is State.RUNNING:
+            self.state = State.STOPPED
+
+    def _begin(self, findings: list[str]) -> None:
+        if self.dataset.train.files and not self.run.file_names_path.exists():
+            self.writer.write_file_names({name: self.dataset.split(name).files for name in SPLITS})
+        self._report(
+            state=self.state,
+            message="",
+            steps_per_epoch=self.steps_per_epoch,
+            class_names=self.dataset.class_names,
+            images=self.dataset.key,
+            findings=findings,
+            device_note=self.trainer.device_note,
+            environment=describe_environment(self.trainer.device, self.trainer.model.bf16),
+        )
+        with self._working():
+            if not self.run.checkpoint_steps():
+                self.writer.keep(self.trainer.frame(EARLY))
+                self.writer.add_checkpoint(0, checkpoint_of(self.trainer))
+            self._apply_due_changes()
+        # A CPU has no core to spare, and the loaders of image files fork, which is not safe beside a busy thread.
+        self.writer.overlaps = self.trainer.device.type != "cpu" and not self.dataset.streamed
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        began = time.perf_counter()
         try:
             with self.trainer.own_stream():
-                state = self._advance(commanded, stop)
-                if state in (State.PAUSED, State.STOPPED):
-                    self._store_resting_state()
+                yield
         except FloatingPointError:
-            state, message = State.DIVERGED, self._undo_divergence()
-        self.over = state is not State.RUNNING
-        if self.over:
-            self.writer.wait()  # the last epoch's writing counts as training time
-        self.train_seconds += time.perf_counter() - started
-        if self.over:
-            self._report(state=state, message=message)
-            self.writer.wait()
+            self._end(State.DIVERGED, self._undo_divergence())
+        self._train_seconds += time.perf_counter() - began
 
-    def _advance(self, commanded: bool, stop: bool) -> State:
-        if not self.step and not self.run.checkpoint_steps():
-            self.writer.keep(self.trainer.frame(EARLY))
-            self.writer.add_checkpoint(0, checkpoint_of(self.trainer))
-        state = self._take_commands() if commanded else State.RUNNING
+    def _carry_out(self, command: Command, now: float) -> None:
+        match command.action:
+            case Action.TUNE:
+                self._tune(command)
+            case Action.STEP:
+                self.state = State.PAUSED
+                self._steps_owed += 1
+            case Action.RESUME:
+                self.state, self._steps_owed = State.RUNNING, 0
+            case Action.PAUSE:
+                self.state = State.PAUSED
+            case Action.STOP:
+                self.state, self._steps_owed = State.STOPPED, 0
+            case Action.PACE | Action.FULL_SPEED:
+                self.paced = command.action is Action.PACE
+            case Action.KEEP_TRAINING:
+                self.endless = True
+            case Action.FINISH:
+                self._finish_soon()
+        if command.action in (Action.RESUME, Action.PACE, Action.FULL_SPEED):
+            self.pace.restart(now)
+            self._timed_from = (time.perf_counter(), self.step)
+        lingers = self.state is State.PAUSED and command.action in (Action.TUNE, Action.STEP)
+        self._linger_until = now + LINGER_SECONDS if lingers else 0
+
+    def _tune(self, command: Command) -> None:
+        first = self.run.first_config
+        # A planned change may have replaced the loss since the command was sent.
+        wanted = {name: value for name, value in command.values.items() if name in self.trainer.config.values()}
+        dragging = bool(command.drag) and command.drag == self._drag
+        changes = with_tuning(first, self.changes, self.step, self.steps_per_epoch, wanted, dragging)
+        if changes != self.changes:
+            self.changes, self._drag = changes, command.drag
+            self._applied = sum(change.step <= self.step for change in changes)
+            self.trainer.retune(first.after(changes[: self._applied]))
+
+    def _finish_soon(self) -> None:
+        """With a last whole epoch, in which the learning rate comes down."""
+        epochs = max(math.ceil(self.step / self.steps_per_epoch) + 1, self.run.first_config.epochs)
+        if self.endless and epochs < self.trainer.config.epochs:
+            self._give_length(epochs)
+        self.endless = False
+
+    def _give_length(self, epochs: int) -> None:
+        self.changes = with_length(self.changes, self.step, epochs)
         self._apply_due_changes()
-        if self.step >= self.last_step:
-            return State.FINISHED
-        if stop or state is not State.RUNNING:
-            return State.STOPPED if stop else state
-        if self.steps_allowed == 0:
-            return State.PAUSED
 
-        self._take_step()
-        self._apply_due_changes()  # in a replay, they may add epochs at what was the end
-        if self.step >= self.last_step:
-            state = self._take_commands()  # tuning that came during the last epoch's measuring still counts
-        return State.FINISHED if self.step >= self.last_step else state
+    def _apply_due_changes(self) -> None:
+        while self._applied < len(self.changes) and self.changes[self._applied].step <= self.step:
+            self.trainer.retune(self.trainer.config.after([self.changes[self._applied]]))
+            self._applied += 1
 
-    def _take_step(self) -> None:
+    def _take_step(self, now: float, entrants: int) -> None:
         restarted_at = schedule_start(self.changes, self.step)
         rate = learning_rate(self.trainer.config, self.step, self.steps_per_epoch, restarted_at)
         for name, value in (self.trainer.train_step(rate) | {"steps": 1}).items():
-            self.sums[name] += value
-        if self.steps_allowed is not None:
-            self.steps_allowed -= 1
+            self._sums[name] += value
+        self._steps_owed = max(0, self._steps_owed - 1)
+        if self.paced:
+            self.pace.count_step(now)
 
         if self.step * ROWS_PER_EPOCH % self.steps_per_epoch < ROWS_PER_EPOCH:
             self._log_batches()
@@ -122,74 +219,62 @@ class Session:
             self._finish_epoch()
         elif due is EARLY:
             self.writer.keep(self.trainer.frame(EARLY))
-        elif due is LIVE:
-            self._stream()
-
-    def has_commands(self) -> bool:
-        return bool(pending(self.run, self._obeyed))
-
-    def _take_commands(self) -> State:
-        """The state that they ask for."""
-        state = State.RUNNING
-        for command in pending(self.run, self._obeyed):
-            match command.action:
-                case Action.TUNE:
-                    self._tune(command.values)
-                case Action.STEP:
-                    state, self.steps_allowed = State.RUNNING, (self.steps_allowed or 0) + 1
-                case Action.RESUME:
-                    state, self.steps_allowed = State.RUNNING, None
-                case Action.PAUSE:
-                    state = State.PAUSED
-                case Action.STOP:
-                    state = State.STOPPED
-            self._obeyed.add(command.path)
-            discard(command.path)
-        return state
-
-    def _tune(self, values: dict[str, float]) -> None:
-        self._apply_due_changes()
-        # A planned change may have replaced the loss since the command was sent.
-        wanted = {name: value for name, value in values.items() if name in self.trainer.config.values()}
-        self.changes = with_tuning(self.run.first_config, self.changes, self.step, self.steps_per_epoch, wanted)
-        self.writer.write_changes(self.changes)
-        self._apply_due_changes()
-        self._report()
-        self.writer.wait()  # until the status has this step, only the command tells the page of the new value
-
-    def _apply_due_changes(self) -> None:
-        while self.applied < len(self.changes) and self.changes[self.applied].step <= self.step:
-            self.trainer.retune(self.trainer.config.after([self.changes[self.applied]]))
-            self.applied += 1
+        elif due is LIVE and self.state is State.RUNNING:
+            with self.cadence.streaming(self.paced, entrants):
+                if is_watched(self.run):
+                    self.writer.show(self.trainer.frame(LIVE, pins_of(self.run)))
+                self._report()
+        self._apply_due_changes()  # in a replay, they may add epochs at what was the end
 
     def _log_batches(self) -> None:
         """Read the sums back from the device, a few times an epoch."""
-        if steps := self.sums.pop("steps", 0):
-            means = {name: float(self.sums.pop(name)) / steps for name in list(self.sums)}
+        if steps := self._sums.pop("steps", 0):
+            means = {name: float(self._sums.pop(name)) / steps for name in list(self._sums)}
             if not all(map(math.isfinite, means.values())):
                 raise FloatingPointError
             self.writer.add_batches({"step": self.step, "accuracy": means.pop("accuracy"), "terms": means})
-
-    def _stream(self) -> None:
-        with self.cadence.streaming():
-            if is_watched(self.run):
-                self.writer.show(self.trainer.frame(LIVE))
-            self._report()
 
     def _finish_epoch(self) -> None:
         frame, checkpoint = self.trainer.frame(WHOLE), checkpoint_of(self.trainer)
         self.writer.wait()  # so that it is never more than an epoch behind
         self.writer.add_epoch(frame, measure_frame)
-        self.writer.keep(frame, on_stage=self.step >= self.last_step)
+        self.writer.keep(frame, on_stage=self.at_end and not self.endless)
         self.writer.add_checkpoint(self.step, checkpoint)
-        self._report()  # last: an epoch counts as done only when all of it is on disk
+        self._report()  # after those: an epoch counts as done only when all of it is on disk
 
-    def _store_resting_state(self) -> None:
-        self._log_batches()
-        frame = self.trainer.frame(WHOLE)
-        if self.step % self.steps_per_epoch:
-            self.writer.add_checkpoint(self.step, checkpoint_of(self.trainer))
-        self.writer.show(frame)
+        planned_epochs = self.run.first_config.epochs
+        if self.endless and self.step > planned_epochs * self.steps_per_epoch:
+            self.writer.thin_out(planned_epochs)
+            if self.state is State.RUNNING and not is_attended(self.run):
+                self.state = State.PAUSED
+                self._report(unwatched=True)
+
+    def _rest(self) -> None:
+        """Store this step, and its whole picture under the values in force."""
+        shown = self._resting_frame
+        if not (shown and shown.step == self.step and shown.settings == self.trainer.config.live_settings):
+            self._log_batches()
+            self._resting_frame = self._whole_frame()
+            if self.step not in self.run.checkpoint_steps():
+                self.writer.add_checkpoint(self.step, checkpoint_of(self.trainer))
+            self.writer.show(self._resting_frame)
+        elif self.writer.status.state is self.state:
+            return
+        self._report(state=self.state)
+        self.writer.wait()
+
+    def _whole_frame(self) -> Frame:
+        """Features that are known already need only their forces found again, which keeps up with a slider."""
+        with suppress(GovizError):  # the stored one cannot be read
+            known = self._resting_frame or self.run.frame()
+            if known.step == self.step and self.trainer.is_whole(known):
+                return self.trainer.with_new_forces(known)
+        return self.trainer.frame(WHOLE)
+
+    def _end(self, state: State, message: str = "") -> None:
+        self.state, self.over = state, True
+        self._report(state=state, message=message)
+        self.writer.wait()
 
     def _undo_divergence(self) -> str:
         failed_at = self.step
@@ -208,11 +293,13 @@ class Session:
     def _return_to_checkpoint(self) -> None:
         self.writer.wait()
         self.trainer = open_trainer(self.run, self.dataset, self.kind)
-        self.applied = sum(change.step < self.step for change in self.changes)
+        self._applied = sum(change.step < self.step for change in self.changes)
         self.writer.drop_after(self.step)
 
     def _report(self, **news: Any) -> None:
-        taken = self.step - self.began_step
-        pace = (time.perf_counter() - self.began_at) / taken if taken >= 10 and not self.over else None
-        seconds_left = pace and pace * (self.last_step - self.step)
-        self.writer.report(step=self.step, train_seconds=self.train_seconds, seconds_left=seconds_left, **news)
+        since, first_step = self._timed_from
+        seconds_left = None
+        if self.state is State.RUNNING and not self.endless and (taken := self.step - first_step) >= 10:
+            seconds_left = (time.perf_counter() - since) / taken * (self.last_step - self.step)
+        progress = {"step": self.step, "train_seconds": self._train_seconds, "seconds_left": seconds_left}
+        self.writer.report(paced=self.paced, endless=self.endless, **progress, **news)

@@ -1,6 +1,8 @@
 """A network, a loss and their optimisers: one step at a time, and their state as plain tensors."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,9 +17,10 @@ from goviz.losses._building import build_loss
 from goviz.losses._capping import shortened
 from goviz.networks import Network
 from goviz.runs.frames import Frame
+from goviz.runs.watching import Pin
 from goviz.training.batches import Batches
-from goviz.training.cadence import WHOLE, Sizes
-from goviz.training.capture import capture
+from goviz.training.cadence import WHOLE, Sizes, sample_ids
+from goviz.training.capture import Sample, capture
 from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory, memory_format
 from goviz.training.recipes import build_optimisers, set_learning_rate
 
@@ -106,15 +109,32 @@ class Trainer:
         network.train()
         return features
 
-    def frame(self, sizes: Sizes) -> Frame:
-        """A smaller sample is part of every larger one, and its test images are the same in every run."""
-        test_ids = np.random.default_rng(0).permutation(len(self.batches.labels["test"]))[: sizes.test]
-        train_ids = self.batches.train_ids[: sizes.train]
+    def frame(self, sizes: Sizes, pins: Sequence[Pin] = ()) -> Frame:
+        """Its test images are the same in every run."""
+        test_order = np.random.default_rng(0).permutation(len(self.batches.labels["test"]))
+        test_ids = sample_ids(test_order, sizes.test, "test", pins)
+        train_ids = sample_ids(self.batches.train_ids, sizes.train, "train", pins)
         test, train = (
             (ids, self.features(split, ids), self.batches.labels[split][ids])
-            for split, ids in (("test", np.sort(test_ids)), ("train", np.sort(train_ids)))
+            for split, ids in (("test", test_ids), ("train", train_ids))
         )
-        return capture(self.step, self.model.loss, test, train, self.batches.size)
+        return self._captured(test, train)
+
+    def is_whole(self, frame: Frame) -> bool:
+        sizes = len(self.batches.labels["test"]), min(WHOLE.train, len(self.batches.train_ids))
+        return (len(frame.test.ids), len(frame.train.ids)) == sizes
+
+    def with_new_forces(self, frame: Frame) -> Frame:
+        """A frame of this step, under the loss's present values."""
+        test, train = (
+            (points.ids, torch.tensor(points.features, device=self.device), points.labels.astype(np.int64))
+            for points in (frame.test, frame.train)
+        )
+        return self._captured(test, train)
+
+    def _captured(self, test: Sample, train: Sample) -> Frame:
+        frame = capture(self.step, self.model.loss, test, train, self.batches.size)
+        return replace(frame, settings=self.config.live_settings)
 
     def state(self) -> dict[str, Tensor]:
         layout = torch.contiguous_format

@@ -1,0 +1,126 @@
+"""The card that sets up the next run or race, and starts it. Nothing in it changes the runs on the stage."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from goviz import GovizError
+from goviz.config import Config, parse_config
+from goviz.hosts.streamlit import entrants, forking, own_images, settings, stored_runs, visit
+from goviz.hosts.streamlit.settings import Settings
+from goviz.hosts.streamlit.text import plain, problem, problems_shown
+from goviz.hosts.streamlit.widgets import OnStage
+from goviz.phrases import counted
+from goviz.runs.store import create_run
+from goviz.service.pool import POOL
+from goviz.service.steering import start
+
+DOUBLE_CLICK_SECONDS = 1
+
+
+def run_card(on_stage: OnStage | None) -> None:
+    """The next run repeats the one on the stage, but for what the form says."""
+    chosen = _inheriting(on_stage)
+    with st.container(border=True, gap="xsmall", key="next"):
+        summary, first_row = st.empty(), st.container(horizontal=True, gap="xsmall", wrap=False)
+        with first_row:
+            settings.loss_field(chosen)
+        with st.container(horizontal=True, gap="xsmall"):
+            by_the_images = settings.popover(chosen, with_loss=True)
+            forking.button(on_stage)
+        _check(chosen, on_stage, by_the_images)
+        _train_button(first_row, [chosen.config] if on_stage and not chosen.problems else [], on_stage)
+        summary.markdown(f"**Next run**: {plain(_run_summary(chosen, on_stage))}")
+
+
+def race_card(on_stage: OnStage | None) -> None:
+    chosen = Settings({})
+    with st.container(border=True, gap="xsmall", key="next"):
+        summary, first_row = st.empty(), st.container(horizontal=True, gap="xsmall", wrap=False)
+        with st.container(horizontal=True, gap="xsmall"):
+            by_the_images = settings.popover(chosen, with_loss=False)
+            forking.button(on_stage)
+            stored_runs.button(on_stage)
+        with first_row:
+            line_up, seeds = entrants.popover(chosen)
+        _check(chosen, on_stage, by_the_images)
+        race = [replace(entrant, seed=entrant.seed + number) for number in range(seeds) for entrant in line_up]
+        _train_button(first_row, race if on_stage and not chosen.problems else [], on_stage)
+        names = ", ".join(entrant.title if "," not in entrant.title else f"({entrant.title})" for entrant in line_up)
+        described = f"{names or 'no entrants yet'}; {counted(seeds, 'seed')}; {_training(chosen.config)}."
+        summary.markdown(f"**Next race**: {plain(described)}")
+
+
+def _inheriting(on_stage: OnStage | None) -> Settings:
+    if not on_stage or on_stage.steered.from_own_loop:
+        return Settings({})
+    config = replace(on_stage.sliders(), epochs=on_stage.steered.first_config.epochs)
+    overrides = config.overrides(with_loss=not config.own_card)
+    try:
+        parse_config(overrides)
+    except GovizError:  # its folder has gone, and the card names the data set that will be used instead
+        return Settings({name: value for name, value in overrides.items() if name in ("loss", *config.tunable)})
+    return Settings(overrides)
+
+
+def _check(chosen: Settings, on_stage: OnStage | None, by_the_images: DeltaGenerator) -> None:
+    """Reads the user's images, and says whatever keeps Train off."""
+    if "dataset" in chosen.asked:
+        try:
+            own_images.show_findings(chosen.config, on_stage.steered.stored_status().images if on_stage else "")
+        except (GovizError, OSError) as error:
+            chosen.refuse(str(error), by_the_images)
+    if chosen.problems and not chosen.is_open:
+        for reason in chosen.problems:
+            problem(reason)
+        st.button("Check again", type="tertiary")
+
+
+def _train_button(row: DeltaGenerator, configs: Sequence[Config], on_stage: OnStage | None) -> None:
+    stay = visit.current()
+    # A click is noted, and acted on only here, with the fields' values that came with it.
+    row.button(
+        "Train",
+        "train",
+        type="primary",
+        width=110,
+        disabled=not configs,
+        on_click=stay.kept.update,
+        kwargs={"clicked": True},
+    )
+    clicked = stay.kept.pop("clicked", False)
+    if not (clicked and configs and on_stage):
+        return
+    started_at, started = stay.kept.get("started", (0, []))
+    if started == configs and time.monotonic() - started_at < DOUBLE_CLICK_SECONDS:
+        return
+    with problems_shown():
+        images = own_images.key_of(configs[0])  # the entrants share a data set
+        runs = [create_run(config, images=images) for config in configs]
+        paused = start(POOL, runs, in_place_of=on_stage.runs)
+        stay.open(runs)
+        stay.kept["started"] = (time.monotonic(), configs)
+        if paused:
+            st.toast("Paused what was training here. It is on the Runs page.")
+
+
+def _run_summary(chosen: Settings, on_stage: OnStage | None) -> str:
+    config = chosen.config
+    steered = on_stage.steered if on_stage else None
+    has_sliders = not (steered and steered.first_config.own_card)
+    follows_sliders = has_sliders and config.loss == chosen.inherited.get("loss", Config.loss)
+    named = [name for name in config.card.hyperparameters if name in chosen.asked or not follows_sliders]
+    values = [*map(config.describe, named)]
+    if follows_sliders:
+        values.append("the other sliders' values" if named or "lr" in chosen.asked else "the sliders' values")
+    training = _training(config, left_out=() if "lr" in chosen.asked or not follows_sliders else ("lr",))
+    return f"{config.card.title} from scratch{', with ' * bool(values)}{' and '.join(values)}; {training}."
+
+
+def _training(config: Config, left_out: Collection[str] = ()) -> str:
+    others = [name for name in config.overrides(with_loss=False) if name not in ("dataset", "epochs", *left_out)]
+    dataset = "MNIST" if config.dataset == "mnist" else config.shown("dataset")
+    return ", ".join([f"{counted(config.epochs, 'epoch')} of {dataset}", *map(config.describe, others)])

@@ -1,0 +1,59 @@
+"""The stage's way to the service: one WebSocket for its calls, and HTTP for its scripts and the points' images."""
+
+import asyncio
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route, WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from goviz import GovizError
+from goviz.figures.thumbnails import images_of, png
+from goviz.paths import WEB, plotly_js
+from goviz.runs.store import find_run
+from goviz.service.calls import answer
+
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+FILES = {path.name: path for path in [*WEB.iterdir(), plotly_js()] if path.suffix in MEDIA_TYPES}
+# In every file's address, so that browsers may keep them for ever and still see an upgrade.
+WEB_URL = f"/goviz/web/{max(path.stat().st_mtime_ns for path in FILES.values()):x}"
+UNCOMPRESSED = {"Content-Encoding": "identity"}  # on one machine, compressing takes longer than sending
+
+
+async def calls(socket: WebSocket) -> None:
+    """Each is answered as soon as it can be, so that a waiting `watch` holds up no command."""
+
+    async def reply(message: str) -> None:
+        with suppress(WebSocketDisconnect, RuntimeError, msgspec.DecodeError):  # the tab has gone, or it is no stage
+            await socket.send_bytes(await answer(message))
+
+    await socket.accept()
+    async with asyncio.TaskGroup() as replies:
+        async for message in socket.iter_text():
+            replies.create_task(reply(message))
+
+
+def script(request: Request) -> Response:
+    if not (path := FILES.get(request.path_params["name"])):
+        return PlainTextResponse("There is no such file.", 404)
+    headers = UNCOMPRESSED | {"Cache-Control": "max-age=31536000, immutable"}
+    return FileResponse(path, media_type=MEDIA_TYPES[path.suffix], headers=headers)
+
+
+def image(request: Request) -> Response:
+    given = request.query_params
+    try:
+        (pixels,) = images_of(find_run(given["run"]), given["split"]).images[np.array([int(given["id"])])]
+    except (GovizError, OSError, LookupError, ValueError) as error:
+        return PlainTextResponse(f"There is no such image. {error}", 404)
+    return Response(png(pixels), media_type="image/png", headers={"Cache-Control": "max-age=3600"})
+
+
+ROUTES = [
+    WebSocketRoute("/goviz/calls", calls),
+    Route("/goviz/web/{version}/{name}", script),
+    Route("/goviz/image", image),
+]

@@ -1,0 +1,162 @@
+"""The form for the next run's settings. A field that is left empty keeps the value that it shows in grey."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from goviz import GovizError
+from goviz.config import Config, parse_config
+from goviz.config.cards import cards
+from goviz.config.choices import meant
+from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, RECIPES, takes_data_dir
+from goviz.config.hyperparameters import Hyperparameter
+from goviz.config.schema import HYPERPARAMETERS
+from goviz.hosts.streamlit import own_images, visit
+from goviz.hosts.streamlit.text import plain, problem
+
+LOSS_HYPERPARAMETERS = sorted({name for card in cards().values() for name in card.hyperparameters})
+FIELDS_PER_ROW = 4
+
+
+@dataclass
+class Settings:
+    """A config, built up field by field. A value that is wrong is named, and left out."""
+
+    inherited: dict[str, Any]  # overrides, from the run on the stage
+    asked: dict[str, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    is_open: bool = False  # whether the popover is, so that problems can stand by their fields
+
+    @property
+    def config(self) -> Config:
+        return self._config_with(self.asked)
+
+    def take(self, name: str, text: str | None, place: DeltaGenerator | None = None) -> None:
+        visit.current().keep_in_address(name, text := (text or "").strip())
+        if not text:
+            return
+        try:
+            self._config_with(self.asked | {name: text})
+            self.asked[name] = text
+        except GovizError as error:
+            self.refuse(str(error), place)
+
+    def refuse(self, reason: str, place: DeltaGenerator | None) -> None:
+        self.problems.append(reason)
+        if place and self.is_open:
+            with place:
+                problem(reason)
+
+    def _config_with(self, asked: Mapping[str, str]) -> Config:
+        outdated = ["data_dir"] if "dataset" in asked else []
+        if "loss" in asked and parse_config({"loss": asked["loss"]}).loss != self.inherited.get("loss", Config.loss):
+            outdated += LOSS_HYPERPARAMETERS
+        return parse_config(
+            {name: value for name, value in self.inherited.items() if name not in outdated} | dict(asked)
+        )
+
+
+def loss_field(settings: Settings) -> None:
+    placeholder = f"{settings.config.card.title}, as on the stage"
+    titles = {name: card.title for name, card in cards().items()}
+    loss = _choice("loss", titles, placeholder, lambda name: titles.get(name, name), label_visibility="collapsed")
+    settings.take("loss", loss)
+
+
+def chosen_loss() -> str:
+    """The loss field's value, before that field is drawn."""
+    return st.session_state.get("loss", meant(visit.current().given("loss"), cards())) or Config.loss
+
+
+def popover(settings: Settings, with_loss: bool) -> DeltaGenerator:
+    """Returns a place in it, for what is found in the user's images."""
+    opened = st.popover("Settings", icon=":material/tune:", key="settings", on_change="rerun")
+    settings.is_open = bool(opened.open)
+    with opened, st.container(width=640, gap="xsmall"):
+        if with_loss:
+            _loss_fields(settings)
+        choosers, uploader, by_the_images = st.columns(FIELDS_PER_ROW), st.container(), st.container()
+        with uploader:
+            own_dataset, is_usable = own_images.chooser(lambda reason: settings.refuse(reason, by_the_images))
+        choices = {"recipe": RECIPES, "dataset": DATASETS, "network": NETWORKS, "device": DEVICES}
+        for column, (name, valid) in zip(choosers, choices.items(), strict=True):
+            overridden = name == "dataset" and bool(own_dataset or not is_usable)
+            with column:
+                placeholder = "your own" if overridden else settings.config.shown(name)
+                chosen = _choice(name, valid, placeholder, str, keeps_unknown=name != "dataset", disabled=overridden)
+            settings.take(name, own_dataset if overridden else chosen, by_the_images)
+        _copy_field(settings, by_the_images)
+        _number_fields(settings, HYPERPARAMETERS, lambda name: f"{settings.config[name]:.10g}")
+    return by_the_images
+
+
+def _loss_fields(settings: Settings) -> None:
+    config, stay = settings.config, visit.current()
+    for name in LOSS_HYPERPARAMETERS:
+        stay.keep_in_address(name)
+    follows_sliders = config.loss == settings.inherited.get("loss", Config.loss)
+    starting = {
+        name: Hyperparameter(f"{each.label} at the start", each.stops, each.help, each.whole)
+        for name, each in config.card.hyperparameters.items()
+    }
+    # The address's values are for the loss that it arrived with, and each loss has fields of its own.
+    arrived = stay.kept.setdefault("loss on arrival", config.loss) == config.loss
+    _number_fields(
+        settings,
+        starting,
+        lambda name: "as its slider" if follows_sliders else f"{config[name]:.10g}",
+        key=config.loss,
+        from_address=arrived,
+    )
+
+
+def _copy_field(settings: Settings, place: DeltaGenerator) -> None:
+    given, text = visit.current().given("data_dir"), ""
+    if takes_data_dir(settings.config.dataset):
+        placeholder = Path(settings.config.data_dir).name or "Leave empty to download it"
+        text = place.text_input("Your copy of this data set", given, key="data_dir", placeholder=placeholder)
+    settings.take("data_dir", text, place)
+
+
+def _number_fields(
+    settings: Settings,
+    hyperparameters: Mapping[str, Hyperparameter],
+    placeholder_of: Callable[[str], str],
+    key: str = "",
+    from_address: bool = True,
+) -> None:
+    """Text fields, so that `parse` has the one message for whatever is wrong, here or in the address."""
+    names = list(hyperparameters)
+    for start in range(0, len(names), FIELDS_PER_ROW):
+        columns, below = st.columns(FIELDS_PER_ROW), st.container()
+        for column, name in zip(columns, names[start:], strict=False):
+            hyperparameter = hyperparameters[name]
+            text = column.text_input(
+                plain(hyperparameter.label),
+                visit.current().given(name) if from_address else "",
+                key=f"{key} {name}",
+                placeholder=placeholder_of(name),
+                help=f"{plain(hyperparameter.help)} `{name}` is {hyperparameter.range}.",
+            )
+            settings.take(name, text, below)
+
+
+def _choice(
+    name: str,
+    valid: Collection[str],
+    placeholder: str,
+    title_of: Callable[[str], str],
+    keeps_unknown: bool = True,
+    **options: Any,
+) -> str | None:
+    """A wrong value in the address is among the choices, so that it can be seen and mended."""
+    given = visit.current().given(name)
+    start = meant(given, valid) or (given if keeps_unknown else "")
+    choices = list(dict.fromkeys([*valid, *filter(None, [start])]))
+    # With an index, the box could never be emptied again.
+    st.session_state.setdefault(name, start or None)
+    return st.selectbox(name.capitalize(), choices, None, title_of, name, placeholder=placeholder, **options)

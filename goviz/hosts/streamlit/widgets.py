@@ -1,0 +1,78 @@
+"""The widgets of `goviz/web`, as Streamlit elements. What they show comes from the service, not from redraws."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+import streamlit as st
+from msgspec.structs import replace
+
+from goviz import GovizError
+from goviz.config import Config
+from goviz.figures.exports import FORMATS
+from goviz.figures.palette import FORCE_COLORS
+from goviz.hosts.streamlit import visit
+from goviz.hosts.streamlit.routes import WEB_URL
+from goviz.protocol import ChartOptions, Message, Nothing, Role, Shown, StageOptions, StageView
+from goviz.runs import Run
+from goviz.runs.commands import wanted_config
+from goviz.runs.store import find_run
+
+FIRST_SCREEN = "calc(100vh - 4.6rem)"
+_LOADER = f"""
+export default function (component) {{
+  const host = import(location.origin + "{WEB_URL}/streamlit.js");
+  host.then(({{ render }}) => render(component));
+  return () => host.then(({{ remove }}) => remove(component));
+}}
+"""
+
+
+class OnStage(NamedTuple):
+    runs: list[Run]
+    steered: Run
+    step: int | None  # of the steered run's picture, if that is in its past
+
+    def sliders(self) -> Config:
+        """The config that the sliders show at this moment."""
+        if self.step is None:
+            return wanted_config(self.steered)
+        return self.steered.config_of(self.steered.frame(self.step))
+
+
+def widget(name: str, options: Message | None = None, key: str = "", **callbacks: Any) -> Any:
+    data = {"widget": name, "options": msgspec.to_builtins(options or Nothing())}
+    return _component()(key=f"{visit.current().page} {name} {key}", data=data, **callbacks)
+
+
+def stage(
+    runs: Sequence[Run],
+    height: str = FIRST_SCREEN,
+    role: Role = "lesson",
+    autoplay: bool = False,
+    bare: bool = False,
+    titles: Sequence[str] = (),
+    **view: Any,
+) -> OnStage | None:
+    """One panel a run. The address overrides the `view` and, outside lessons, the runs.
+
+    Returns what it shows, once it has said so, and for as long as those runs are there.
+    """
+    defaults = replace(StageView(term="off" if len(runs) > 1 else "all"), **view)
+    ids = [run.id for run in runs]
+    options = StageOptions(ids, defaults, FORCE_COLORS, FORMATS, height, role, bare, autoplay, list(titles))
+    if told := widget("stage", options, on_shown_change=lambda: None).shown:
+        shown = msgspec.convert(told, Shown)
+        with suppress(GovizError):  # the stage names a run that has been deleted
+            return OnStage([find_run(run_id) for run_id in shown.runs], find_run(shown.steered), shown.step)
+    return None
+
+
+def chart(key: str, height: str, **source: Any) -> None:
+    widget("chart", ChartOptions(height, **source), key)
+
+
+@st.cache_resource(show_spinner=False)
+def _component() -> Any:
+    return st.components.v2.component("goviz", js=_LOADER, isolate_styles=False)

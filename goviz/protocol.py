@@ -1,0 +1,474 @@
+"""Every message between Python and the browser. `make lint-js` checks the JavaScript against these types.
+
+`python -m goviz.protocol` prints them as a JSON Schema.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from goviz.runs.permissions import Action
+
+# Arrays travel beside the JSON, and arrive flat.
+Floats = Annotated[np.ndarray, Meta(extra_json_schema={"tsType": "Float32Array"})]
+Ids = Annotated[np.ndarray, Meta(extra_json_schema={"tsType": "Int32Array"})]
+Classes = Annotated[np.ndarray, Meta(extra_json_schema={"tsType": "Uint16Array"})]
+Bytes = Annotated[np.ndarray, Meta(extra_json_schema={"tsType": "Uint8Array<ArrayBuffer>"})]
+
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Point = tuple[float, float]
+Range = tuple[float, float, float, float]  # left, right, bottom, top
+Settings = dict[str, float | str]  # see `Config.live_settings`
+Space = Literal["plane", "unrolled", "umap"]  # above two dimensions, the plane is PCA's
+Split = Literal["test", "train"]
+Role = Literal["live", "compare", "lesson", "exported"]  # of a stage. Only the first two steer.
+ShapeStyle = Literal["region", "band", "line", "ray", "ring", "center"]
+
+
+class Message(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+# What is shown
+
+
+class View(Message, frozen=True):
+    """The part of the stage's state that decides what is in a scene."""
+
+    space: Space = "plane"
+    split: Split = "test"
+    term: Count | Literal["all", "off"] = "all"  # whose forces
+    focus: Count | None = None  # the id of the pinned point
+    classes: tuple[Count, ...] = ()  # those in colour
+
+
+class StageView(View, frozen=True):
+    """All of it. Each field is a query parameter."""
+
+    regions: bool = True
+    mistakes: bool = False
+    images: bool = False
+    shared: bool = False  # whether the panels have the same axes
+    at: float | None = None  # the timeline's epoch; None follows the training
+    panel: int = 1  # the one that the controls steer
+    zoom: dict[str, Range] = {}  # by space and panel
+
+
+class Shape(Message, frozen=True):
+    style: ShapeStyle
+    label: int | None  # its class
+    path: Floats  # (M, 2), in which a row of NaN lifts the pen
+
+
+class Tag(Message, frozen=True):
+    label: int
+    at: Point  # the outer edge of the class's cluster
+
+
+class Axes(Message, frozen=True):
+    range: Range
+    equal: bool  # whether a unit must be as long on both
+    titles: tuple[str, str]
+
+
+class Arrows(Message, frozen=True):
+    rows: Ids
+    vectors: Floats  # (N, 2, 2): each point's radial and tangential arrow, in shares of the panel's shorter side
+    scale: float  # such shares per unit of force
+
+
+class Place(Message, frozen=True):
+    step: int
+    at: Point
+
+
+class Focus(Message, frozen=True):
+    row: int
+    facts: list[str]
+    forces: list[tuple[str, str, str]]  # a term, and its tangential and radial part
+    trail: list[Place]
+
+
+class Scene(Message, frozen=True):
+    """A frame in the coordinates of one view. Whoever draws it knows nothing about losses."""
+
+    step: int
+    epoch: float
+    settings: Settings
+    accuracy: str
+    caption: str
+    scale: str  # the features' radius, or what they are a projection of
+    pending: bool  # whether it stands in for a projection that is being computed
+    terms: list[str]
+    names: list[str]
+    colors: list[str]
+    picked: list[int]
+    xy: Floats  # (N, 2)
+    ids: Ids  # ascending
+    labels: Classes
+    predictions: Classes
+    axes: Axes
+    tags: list[Tag]
+    regions: list[Shape]
+    shapes: list[Shape]
+    arrows: Arrows | None
+    focus: Focus | None
+
+
+class Mark(Message, frozen=True):
+    epoch: float
+    text: str
+
+
+class Notice(Message, frozen=True):
+    level: Literal["info", "warning", "error"]
+    text: str
+
+
+class Steering(Message, frozen=True):
+    """What a run has been told, whether or not it has got there."""
+
+    settings: Settings
+    paced: bool
+    endless: bool
+    forks: bool  # whether tuning it makes a fork
+    refusal: str  # why the page cannot steer it
+
+
+class Overview(Message, frozen=True):
+    """What the stage says about a run, apart from its pictures."""
+
+    id: str
+    name: str
+    state: str  # a `State`, or "recorded"
+    active: bool
+    step: int
+    steps_per_epoch: int
+    progress: float
+    facts: str
+    frames: list[int]  # the timeline's steps
+    newest: str  # changes with the newest picture; empty if there is none
+    marks: list[Mark]
+    dimensions: int
+    has_images: bool
+    notices: list[Notice]
+    findings: list[str]
+    steering: Steering | None = None
+
+
+class Slider(Message, frozen=True):
+    name: str
+    label: str
+    help: str
+    stops: tuple[float, ...]  # evenly spaced along it
+    whole: bool
+
+
+class MathElement(Message, frozen=True):
+    """An element of MathML."""
+
+    tag: str
+    attributes: dict[str, str]
+    text: str
+    setting: str  # whose value takes the place of the text
+    children: "list[MathElement]"
+
+
+# Calls
+
+
+class Open(Message, frozen=True):
+    runs: list[str]
+    fallback: list[str]  # for when none of them can be shown
+    latest: bool  # whether the user's latest run comes before the fallback
+    racing: bool  # whether the seeds of one entrant may share a panel
+
+
+class Entrant(Message, frozen=True):
+    run: str  # that its panel shows
+    seeds: list[str]  # that its sliders steer
+
+
+class Lineup(Message, frozen=True):
+    runs: list[str]
+    panels: list[Entrant]
+    problems: list[str]
+
+
+class Watch(Message, frozen=True):
+    """Answered once the runs' stamp is no longer `after`, or a moment has passed."""
+
+    runs: list[str]
+    unseen: list[str]  # further seeds, which have no panel
+    view: View
+    after: str
+
+
+class News(Message, frozen=True):
+    stamp: str
+    overviews: list[Overview]
+
+
+class Shot(Message, frozen=True):
+    run: str
+    step: Count | None  # on the timeline; None is the newest picture
+    arrow_scale: float | None  # to hold on to, so that a slider changes its own term's arrows alone
+
+
+class Show(Message, frozen=True):
+    shots: list[Shot]
+    known: list[int]  # places among them whose scenes the stage has
+    view: View
+
+
+class Pictures(Message, frozen=True):
+    scenes: list[Scene | None]
+    titles: list[str]
+
+
+class Describe(Message, frozen=True):
+    run: str
+    loss: str
+
+
+class LossCard(Message, frozen=True):
+    title: str
+    explanation: str
+    formula: MathElement | None
+    sliders: list[Slider]
+
+
+class Steer(Message, frozen=True):
+    runs: list[str]
+    action: Action
+    values: dict[str, float]  # for tuning
+    drag: str  # the same throughout one drag of a slider
+    beside: list[str]  # runs that are on the stage too, which these must not queue behind
+
+
+class Runs(Message, frozen=True):
+    runs: list[str]
+
+
+class Rename(Message, frozen=True):
+    run: str
+    name: str
+
+
+class Plot(Message, frozen=True):
+    kind: str
+    runs: list[str]
+    step: Count | None
+    view: View
+
+
+class Figure(Message, frozen=True):
+    """For Plotly."""
+
+    title: str
+    data: list[dict[str, Any]]
+    layout: dict[str, Any]
+
+
+class Framing(Message, frozen=True):
+    """How a panel shows its scene."""
+
+    shot: Shot
+    range: Range
+    aspect: Annotated[float, Meta(ge=0.05, le=20)]  # its width over its height
+    pictured: list[Count]  # rows that are drawn as images
+    image_side: float  # as a share of the panel's shorter side
+
+
+class Screen(Message, frozen=True):
+    view: StageView
+    panels: list[Framing]
+
+
+class Export(Message, frozen=True):
+    ending: str
+    runs: list[str]
+    screen: Screen | None
+
+
+class File(Message, frozen=True):
+    name: str
+    content: Bytes
+
+
+class Row(Message, frozen=True):
+    id: str
+    name: str
+    state: str
+    epochs: int
+    accuracy: float | None
+    balanced: float | None
+    megabytes: float
+    loss: str = ""
+    dataset: str = ""
+    settings: str = ""
+    origin: str = ""
+    message: str = ""
+
+
+class Listing(Message, frozen=True):
+    rows: list[Row]
+    disk: str
+
+
+class Sandbox(Message, frozen=True):
+    x: Point
+    w: Point
+    alpha: float
+    lam: float
+    descend: bool
+
+
+class SandboxPanel(Message, frozen=True):
+    title: str
+    numbers: dict[str, str]
+    arrows: dict[str, Point]
+    rivals: list[Point]
+    path: list[Point]
+
+
+class SandboxPanels(Message, frozen=True):
+    panels: list[SandboxPanel]
+
+
+class Nothing(Message, frozen=True):
+    pass
+
+
+# By name, each call's request and reply.
+CALLS: dict[str, tuple[type[Message], type[Message]]] = {
+    "open": (Open, Lineup),
+    "watch": (Watch, News),
+    "show": (Show, Pictures),
+    "describe": (Describe, LossCard),
+    "plot": (Plot, Figure),
+    "export": (Export, File),
+    "sandbox": (Sandbox, SandboxPanels),
+    "list": (Nothing, Listing),
+    "steer": (Steer, Runs),  # the runs that took the command, with a fork in place of any that must stay as it is
+    "make_way": (Runs, Nothing),
+    "rename": (Rename, Nothing),
+    "delete": (Runs, Nothing),
+}
+
+
+class Call(Message, frozen=True):
+    id: int
+    name: str
+    request: dict[str, Any]
+
+
+class Answer(Message, frozen=True):
+    id: int
+    reply: Any = None
+    error: str = ""
+
+
+# Between a host and its widgets
+
+
+class StageOptions(Message, frozen=True):
+    runs: list[str]  # shown unless the address names others
+    view: StageView  # likewise
+    force_colors: dict[str, str]
+    formats: dict[str, str]  # of exports, by ending
+    height: str
+    role: Role
+    bare: bool = False  # only the panels
+    autoplay: bool = False
+    titles: list[str] = []
+
+
+class ChartOptions(Message, frozen=True):
+    height: str
+    figure: Figure | None = None  # a finished one
+    kind: str = ""  # or the kind of one that follows the stage
+    of_all_runs: bool = False  # rather than of the steered one
+
+
+class SandboxOptions(Message, frozen=True):
+    start: Sandbox
+    edge: float
+    sliders: list[Slider]
+    force_colors: dict[str, str]
+
+
+class RunsOptions(Message, frozen=True):
+    formats: dict[str, str]
+
+
+class Forms(Message, frozen=True):
+    """The host's forms own these query parameters."""
+
+    parameters: dict[str, list[str]]
+    opened: list[str]  # the runs that a form last put on the stage
+    opening: str  # new each time that one does
+
+
+class Shown(Message, frozen=True):
+    """What the stage tells the forms."""
+
+    runs: list[str]
+    steered: str
+    step: int | None  # of the steered run's picture, if that is in its past
+
+
+class SpriteSheet(Message, frozen=True):
+    url: str
+    columns: int
+    width: int
+    height: int
+
+
+class ExportedPage(Message, frozen=True):
+    options: StageOptions
+    overviews: list[Overview]
+    scenes: dict[str, dict[int, str]]  # by run and step, as data URLs
+    sheet: SpriteSheet | None
+
+
+def pack(message: Message) -> bytes:
+    """A 4-byte length, that much JSON, then the arrays that the JSON points into. `unpack` in wire.js reads it."""
+    buffers = bytearray()
+
+    def append(array: np.ndarray) -> dict[str, Any]:
+        buffers.extend(bytes(-len(buffers) % 4))
+        place = {"dtype": array.dtype.name, "offset": len(buffers), "length": array.size}
+        buffers.extend(array.tobytes())
+        return place
+
+    header = msgspec.json.encode(message, enc_hook=append)
+    header += b" " * (-len(header) % 4)
+    return len(header).to_bytes(4, "little") + header + buffers
+
+
+def json_schema() -> dict[str, Any]:
+    """As json-schema-to-typescript reads it."""
+
+    def struct(name: str, fields: Mapping[str, Any]) -> type[Struct]:
+        return msgspec.defstruct(name, list(fields.items()), forbid_unknown_fields=True)
+
+    calls = {name: struct(f"{name}_call", {"request": asked, "reply": told}) for name, (asked, told) in CALLS.items()}
+    messages = {kind.__name__: kind for kind in [*Message.__subclasses__(), *View.__subclasses__()]}
+    schema = msgspec.json.schema(struct("Protocol", {"calls": struct("Calls", calls), **messages}))
+    for definition in schema["$defs"].values():
+        # Python always sends every field, defaults too, and so must the browser.
+        definition["required"] = list(definition.get("properties", ()))
+    return json.loads(json.dumps(schema), object_hook=_with_older_tuples)
+
+
+def _with_older_tuples(schema: dict[str, Any]) -> dict[str, Any]:
+    return schema | {"items": schema["prefixItems"]} if "prefixItems" in schema else schema
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema()))

@@ -1,0 +1,1 @@
+"""All that a page may ask of the runs and their workers. It knows of no host, and never imports torch."""

@@ -1,0 +1,195 @@
+// Keeps the state's lineup, overviews and pictures up with its runs and its view, and with the training.
+
+import { messageOf, oneAtATime, sleep } from "./dom.js";
+
+/** @import { Lineup, Overview, Shot, StageView } from "./protocol" */
+/** @import { Picture, State } from "./state.js" */
+
+const RETRY_MS = 700;
+const SHORTEST_PERIOD_MS = 30;
+// In a race, fetching and drawing get a third of the time at most, since the worker needs the same cores.
+const RESTS_PER_RACE_UPDATE = 2;
+
+export class Feed {
+  #opened = ""; // the request that the lineup answers
+  #stamp = "";
+  #asked = 0;
+  #answered = 0;
+  #closed = false;
+  #interrupt = () => {};
+
+  /** @param {State} state */
+  constructor(state) {
+    this.state = state;
+    /** Brings the pictures in line with the state. It never rejects. */
+    this.refresh = oneAtATime(() => this.#reporting(() => this.#open().then(() => this.#load())));
+    state.subscribe(() => state.problems.feed || this.refresh());
+    this.#follow();
+  }
+
+  /** Gets overviews that are no older than this call. */
+  async catchUp() {
+    await this.refresh();
+    await this.#reporting(() => this.#ask(""));
+  }
+
+  close() {
+    this.#closed = true;
+  }
+
+  async #follow() {
+    const { state } = this;
+    while (!this.#closed) {
+      const began = performance.now();
+      await this.refresh();
+      const rest = state.overviews.length > 1 ? RESTS_PER_RACE_UPDATE * (performance.now() - began) : 0;
+      await sleep(Math.max(rest, began + SHORTEST_PERIOD_MS - performance.now()));
+      // Recorded and exported runs never change.
+      if (state.problems.feed || document.hidden || !state.steerable) await sleep(RETRY_MS);
+      if (document.hidden || !state.steerable || !state.overviews.length) continue;
+      const interrupted = new Promise((resolve) => {
+        this.#interrupt = () => resolve(null);
+      });
+      await Promise.race([this.#reporting(() => this.#ask(this.#stamp), "ask"), interrupted]);
+    }
+  }
+
+  /** A job's error stands until that job works again. */
+  #failures = { ask: "", load: "" };
+
+  /** @param {() => Promise<unknown>} job @param {"ask" | "load"} kind */
+  async #reporting(job, kind = "load") {
+    this.#failures[kind] = await job().then(() => "", messageOf);
+    this.state.setProblem("feed", this.#failures.ask || this.#failures.load);
+  }
+
+  async #open() {
+    const { state } = this;
+    const request = () => ({
+      runs: state.runs,
+      fallback: state.options.runs,
+      latest: state.wantsLatest,
+      racing: state.options.role === "compare",
+    });
+    const key = () => JSON.stringify([state.runs.length ? state.runs : state.options.runs, state.wantsLatest]);
+    const wanted = key();
+    if (wanted === this.#opened) return;
+    const lineup = await state.source.call("open", request());
+    const { stamp, overviews } = await this.#watch(lineup, "");
+    if (wanted !== key()) return;
+
+    if (lineup.panels.length !== state.pictures.length) state.pictures = lineup.panels.map(() => null);
+    state.lineup = lineup;
+    state.overviews = overviews;
+    state.recallSelection();
+    if (state.wantsLatest) {
+      const isFallback = String(lineup.runs) === String(state.options.runs);
+      state.setRuns(isFallback ? [] : lineup.runs, {}, "replace");
+    }
+    this.#opened = key();
+    this.#stamp = stamp;
+    this.#failures.ask = "";
+    this.#interrupt();
+    state.notify();
+  }
+
+  /** @param {Lineup} lineup @param {string} after */
+  #watch(lineup, after) {
+    const runs = lineup.panels.map(({ run }) => run);
+    const unseen = lineup.runs.filter((run) => !runs.includes(run));
+    return this.state.source.call("watch", { runs, unseen, view: this.state.sceneView, after });
+  }
+
+  /** @param {string} after */
+  async #ask(after) {
+    const { state } = this;
+    const { lineup } = state;
+    const number = ++this.#asked;
+    const { stamp, overviews } = await this.#watch(lineup, after).catch((error) => {
+      if (lineup === state.lineup) throw error;
+      return { stamp: "", overviews: [] };
+    });
+    if (lineup !== state.lineup || number < this.#answered) return;
+    this.#answered = number;
+    this.#stamp = stamp;
+    if (JSON.stringify(overviews) === JSON.stringify(state.overviews)) return;
+    state.overviews = overviews;
+    state.notify();
+  }
+
+  async #load() {
+    const { state } = this;
+    this.#keepToWhatTheRunsHave();
+    const { lineup, overviews, sceneView: view } = state;
+    const shots = this.#shots();
+    const keys = shots.map((shot, place) => {
+      const { newest, name } = overviews[place];
+      return JSON.stringify([shot?.run, shot?.step ?? newest, view, shot?.step === null ? name : ""]);
+    });
+    const isKnown = (/** @type {number} */ place) => state.pictures[place]?.key === keys[place];
+    const isSettled = (/** @type {number} */ place) => isKnown(place) && !this.#isDueAgain(state.pictures[place]);
+    if (shots.every((shot, place) => (shot ? isSettled(place) : !state.pictures[place]))) return;
+
+    const places = [...shots.keys()].filter((place) => shots[place]);
+    const known = [...places.keys()].filter((index) => isSettled(places[index]));
+    const request = { shots: shots.filter((shot) => shot !== null), known, view };
+    const { scenes, titles } = places.length ? await state.source.call("show", request) : { scenes: [], titles: [] };
+    if (lineup !== state.lineup) return;
+    this.#loadedAt = performance.now();
+    state.titles = overviews.map(({ name }, place) => (places.length === shots.length ? titles[place] : name));
+    state.pictures = shots.map((shot, place) => {
+      const scene = scenes[places.indexOf(place)];
+      // Gliding to the same stand-in again and again would take a core from the UMAP that it waits for.
+      if (!shot || !scene || (scene.pending && isKnown(place))) return shot && state.pictures[place];
+      return { shot, scene, view, key: keys[place] };
+    });
+    state.notify();
+  }
+
+  #loadedAt = 0;
+
+  /** @param {Picture | null} picture */
+  #isDueAgain(picture) {
+    return Boolean(picture?.scene.pending) && performance.now() > this.#loadedAt + RETRY_MS / 2;
+  }
+
+  /** Which frame of each run belongs to this moment. A run at rest waits for those still training. */
+  #shots() {
+    const { overviews, view } = this.state;
+    const epochOf = (/** @type {Overview} */ { step, steps_per_epoch }) => step / steps_per_epoch;
+    const horizon = view.at ?? Math.min(...overviews.filter(({ active }) => active).map(epochOf));
+    const keepsUp = view.space !== "umap"; // UMAP takes seconds, so it shows the timeline's frames alone
+    return overviews.map((overview, place) => {
+      const { id, frames, steps_per_epoch, active } = overview;
+      if (!frames.length) return null;
+      const newest = view.at === null && keepsUp && (active || epochOf(overview) <= horizon);
+      const step = newest ? null : (frames.findLast((step) => step / steps_per_epoch <= horizon) ?? frames[0]);
+      return /** @type {Shot} */ ({ run: id, step, arrow_scale: newest ? this.#heldArrowScale(place) : null });
+    });
+  }
+
+  /** While a paused run is tuned, its arrows keep their scale. @param {number} place */
+  #heldArrowScale(place) {
+    const { overviews, pictures, sceneView } = this.state;
+    const [{ id, step, active }, picture] = [overviews[place], pictures[place]];
+    const same = picture?.shot.run === id && picture.scene.step === step;
+    if (active || !same || JSON.stringify(picture.view) !== JSON.stringify(sceneView)) return null;
+    return picture.scene.arrows?.vectors.some((part) => Math.abs(part) > 0.01) ? picture.scene.arrows.scale : null;
+  }
+
+  /** A view may have been chosen for other runs. */
+  #keepToWhatTheRunsHave() {
+    const { overviews, pictures, view } = this.state;
+    if (!overviews.length) return;
+    const current = pictures.every((picture, place) => picture?.shot.run === overviews[place].id);
+    const terms = current ? Math.max(...pictures.map((picture) => picture?.scene.terms.length ?? 0)) : Infinity;
+    /** @type {Partial<StageView>} */
+    const change = {};
+    if (view.space === "umap" && overviews.every(({ dimensions }) => dimensions === 2)) change.space = "plane";
+    if (typeof view.term === "number" && (view.term >= terms || terms === 1)) change.term = "all";
+    if (view.images && overviews[0].frames.length && !overviews[0].has_images) change.images = false;
+    if (view.panel > overviews.length) change.panel = 1;
+    if (view.shared && overviews.length === 1) change.shared = false;
+    if (Object.keys(change).length) this.state.setView(change, "replace");
+  }
+}

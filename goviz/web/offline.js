@@ -1,0 +1,45 @@
+// The stage of an exported page, fed from the page itself.
+
+import { element } from "./dom.js";
+import { Stage } from "./stage.js";
+import { unpack } from "./wire.js";
+
+/** @import { Calls, ExportedPage, Shot } from "./protocol" */
+/** @import { Source } from "./wire.js" */
+
+/** @type {ExportedPage} */
+const { options, overviews, scenes, sheet } = JSON.parse(document.getElementById("goviz")?.textContent ?? "");
+const sprites = element("img", sheet ? { src: sheet.url } : {});
+
+/** @param {Shot} shot */
+async function sceneOf({ run, step }) {
+  const packed = await (
+    await fetch(step === null ? Object.values(scenes[run]).slice(-1)[0] : scenes[run][step])
+  ).blob();
+  return unpack(await new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
+}
+
+/** @type {{[Name in keyof Calls]?: (request: Calls[Name]["request"]) => Promise<Calls[Name]["reply"]>}} */
+const ANSWERS = {
+  open: async () => ({ runs: options.runs, panels: options.runs.map((run) => ({ run, seeds: [run] })), problems: [] }),
+  watch: async () => ({ stamp: "", overviews }),
+  show: async ({ shots }) => ({
+    scenes: await Promise.all(shots.map(sceneOf)),
+    titles: overviews.map(({ name }) => name),
+  }),
+};
+
+/** @type {Source} */
+const source = {
+  call: (name, request) => ANSWERS[name]?.(request) ?? Promise.reject(new Error("This needs the goviz app.")),
+  image(_run, _split, id) {
+    if (!sheet) return "";
+    const { columns, width, height } = sheet;
+    const canvas = element("canvas", { width, height });
+    canvas.getContext("2d")?.drawImage(sprites, -(id % columns) * width, -Math.floor(id / columns) * height);
+    return canvas.toDataURL();
+  },
+};
+
+if (sheet) await sprites.decode();
+new Stage(document.body, source, options);

@@ -1,0 +1,158 @@
+// Draws a scene on a canvas, from the back to the front. Lengths are in CSS pixels.
+
+import { paintDots } from "./dots.js";
+import { paintTags } from "./tags.js";
+
+/** @import { Theme } from "./dom.js" */
+/** @import { Arrows, Scene, Shape, StageView, Tag } from "./protocol" */
+/** @import { Thumbnail } from "./thumbnails.js" */
+/** @import { Viewport } from "./viewport.js" */
+
+/**
+ * @typedef {object} Drawing a scene at one instant of its glide, with all else that decides how it looks
+ * @property {Scene} scene
+ * @property {StageView} view
+ * @property {Viewport} viewport
+ * @property {Theme} theme
+ * @property {number} ratio the canvas's pixels to a CSS pixel
+ * @property {Float32Array} lefts by row
+ * @property {Float32Array} tops by row
+ * @property {number[]} rows those that are shown
+ * @property {(row: number) => boolean} standsOut
+ * @property {Tag[]} tags
+ * @property {Thumbnail[]} thumbnails
+ * @property {number[][]} trail where the pinned point has been
+ * @property {number[]} ringed rows
+ * @property {Record<string, string>} forceColors
+ */
+
+/** @type {Partial<Record<Shape["style"], number[]>>} */
+const DASHES = { ray: [2, 5], ring: [7, 4] };
+/** @type {Partial<Record<Shape["style"], number>>} */
+const FILL_OPACITIES = { region: 0.075, band: 0.17 };
+const FORCE_PARTS = ["radial", "tangential"]; // in the order of an arrow's vectors
+const DIAMOND_RADIUS = 7;
+const RING_RADIUS = 7;
+const SHORTEST_ARROW = 2;
+
+/** @param {CanvasRenderingContext2D} context @param {Drawing} drawing */
+export function paint(context, drawing) {
+  const { scene, view, viewport, theme, ratio } = drawing;
+  const isOnTop = (/** @type {Shape} */ { style }) => style === "center" || style === "ring";
+  context.setTransform(ratio, 0, 0, ratio, 0, 0);
+  context.lineJoin = "round";
+  context.fillStyle = theme.paper;
+  context.fillRect(0, 0, viewport.width + 1, viewport.height + 1);
+
+  if (view.regions) for (const region of scene.regions) paintShape(context, region, drawing);
+  for (const shape of scene.shapes) if (!isOnTop(shape)) paintShape(context, shape, drawing);
+  paintDots(context, drawing);
+  for (const shape of scene.shapes) if (isOnTop(shape)) paintShape(context, shape, drawing);
+  if (scene.arrows && !scene.focus && view.term !== "off")
+    paintArrows(context, scene.arrows, viewport.side < 300 ? 1 : 1.6, drawing);
+  paintThumbnails(context, drawing);
+  paintTags(context, drawing);
+  if (scene.focus) paintTrail(context, scene.focus.row, drawing);
+  if (scene.arrows && scene.focus) paintArrows(context, scene.arrows, 4, drawing);
+  for (const row of drawing.ringed) paintRing(context, row, drawing);
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Shape} shape @param {Drawing} drawing */
+function paintShape(context, { style, label, path }, { scene, viewport, theme }) {
+  if (style === "center") return paintDiamond(context, viewport.toLeft(path[0]), viewport.toTop(path[1]), theme);
+  context.save();
+  context.beginPath();
+  let penIsUp = true;
+  for (let k = 0; k < path.length; k += 2) {
+    const [left, top] = [viewport.toLeft(path[k]), viewport.toTop(path[k + 1])];
+    if (penIsUp) context.moveTo(left, top);
+    else context.lineTo(left, top);
+    penIsUp = Number.isNaN(left);
+  }
+  context.fillStyle = context.strokeStyle = label === null ? theme.ink : scene.colors[label];
+  context.globalAlpha = FILL_OPACITIES[style] ?? 0.85;
+  context.lineWidth = 1.5;
+  context.setLineDash(DASHES[style] ?? []);
+  if (style in FILL_OPACITIES) context.fill("evenodd");
+  else context.stroke();
+  context.restore();
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number} left @param {number} top @param {Theme} theme */
+function paintDiamond(context, left, top, theme) {
+  context.beginPath();
+  context.moveTo(left, top - DIAMOND_RADIUS);
+  context.lineTo(left + DIAMOND_RADIUS, top);
+  context.lineTo(left, top + DIAMOND_RADIUS);
+  context.lineTo(left - DIAMOND_RADIUS, top);
+  context.closePath();
+  context.fillStyle = theme.paper;
+  context.fill();
+  stroke(context, theme.ink, 2);
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Drawing} drawing */
+function paintThumbnails(context, { scene, lefts, tops, thumbnails }) {
+  for (const { row, image, side } of thumbnails) {
+    if (!image.naturalWidth) continue; // it is still on its way
+    const [left, top] = [lefts[row] - side / 2, tops[row] - side / 2];
+    context.fillStyle = scene.colors[scene.labels[row]];
+    context.fillRect(left, top, side, side);
+    context.drawImage(image, left + 2, top + 2, side - 4, side - 4);
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {Arrows} arrows @param {number} width @param {Drawing} drawing */
+function paintArrows(context, { rows, vectors }, width, { scene, view, lefts, tops, viewport, theme, forceColors }) {
+  for (const [part, name] of FORCE_PARTS.entries()) {
+    context.beginPath();
+    for (const [place, row] of rows.entries()) {
+      if (view.mistakes && !scene.focus && scene.labels[row] === scene.predictions[row]) continue;
+      const [right, up] = vectors.subarray(2 * (place * FORCE_PARTS.length + part));
+      traceArrow(context, [lefts[row], tops[row]], [right * viewport.side, -up * viewport.side], 3.5 * width);
+    }
+    if (scene.focus) stroke(context, theme.paper, width + 3);
+    stroke(context, forceColors[name], width);
+  }
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number[]} start @param {number[]} vector @param {number} head */
+function traceArrow(context, [left, top], [right, down], head) {
+  const length = Math.hypot(right, down);
+  if (length < SHORTEST_ARROW) return;
+  const [tipLeft, tipTop] = [left + right, top + down];
+  const headShare = Math.min(head / length, 0.6);
+  const [backRight, backDown] = [-right * headShare, -down * headShare];
+  context.moveTo(left, top);
+  context.lineTo(tipLeft, tipTop);
+  context.moveTo(tipLeft + backRight + backDown / 2, tipTop + backDown - backRight / 2);
+  context.lineTo(tipLeft, tipTop);
+  context.lineTo(tipLeft + backRight - backDown / 2, tipTop + backDown + backRight / 2);
+}
+
+/** It fades towards the past. @param {CanvasRenderingContext2D} context @param {number} row @param {Drawing} drawing */
+function paintTrail(context, row, { trail, lefts, tops, viewport, theme }) {
+  const places = [...trail.map(([x, y]) => [viewport.toLeft(x), viewport.toTop(y)]), [lefts[row], tops[row]]];
+  for (let k = 1; k < places.length; k++) {
+    context.globalAlpha = 0.2 + (0.65 * k) / places.length;
+    context.beginPath();
+    context.moveTo(places[k - 1][0], places[k - 1][1]);
+    context.lineTo(places[k][0], places[k][1]);
+    stroke(context, theme.ink, 1.5);
+  }
+  context.globalAlpha = 1;
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number} row @param {Drawing} drawing */
+function paintRing(context, row, { lefts, tops, theme }) {
+  context.beginPath();
+  context.arc(lefts[row], tops[row], RING_RADIUS, 0, 2 * Math.PI);
+  stroke(context, theme.ink, 2.5);
+}
+
+/** @param {CanvasRenderingContext2D} context @param {string} color @param {number} width */
+function stroke(context, color, width) {
+  context.strokeStyle = color;
+  context.lineWidth = width;
+  context.stroke();
+}

@@ -1,0 +1,246 @@
+// One run's picture, with its title and its axes.
+
+import { Axes, marginsFor } from "./axes.js";
+import { button, div, element, setAttributes, setText, span, themeOf } from "./dom.js";
+import { Gestures } from "./gestures.js";
+import { Glide } from "./glide.js";
+import { paint } from "./paint.js";
+import { Thumbnails } from "./thumbnails.js";
+import { Viewport } from "./viewport.js";
+
+/** @import { Drawing } from "./paint.js" */
+/** @import { Framing, Overview, Place } from "./protocol" */
+/** @import { Picture, State } from "./state.js" */
+/** @import { Range } from "./view.js" */
+
+const SMALL_PIXELS = 320; // a narrower panel has smaller ticks, and no axis titles
+const WIDE_PIXELS = 640; // a narrower one has a shorter caption
+const LONGEST_TRAIL = 600; // of live frames
+// While a run trains, the axes stand still for as long as they are between these multiples of what it needs.
+const STEADY_SLACK = [0.97, 1.4];
+
+export class Panel {
+  /** @type {Picture | null} */
+  picture = null;
+  /** @type {Glide | null} */
+  glide = null;
+  /** @type {Drawing | null} as last painted */
+  drawing = null;
+  #size = [0, 0];
+  #box = [1, 1];
+  #margins = marginsFor(["", ""], 0);
+  /** @type {unknown[]} all that the last painting depended on */
+  #painted = [];
+  #paintRequest = 0;
+  /** @type {Place[]} where the pinned point has been in live frames, which are not stored */
+  #liveTrail = [];
+
+  /**
+   * @param {State} state @param {number} place
+   * @param {(id: number | null, event: PointerEvent | null) => void} onHover
+   */
+  constructor(state, place, onHover) {
+    this.state = state;
+    this.place = place;
+    this.onHover = onHover;
+    this.steer = button(String(place + 1), () => state.setView({ panel: place + 1 }), `Steer panel ${place + 1}`);
+    this.title = element("a");
+    this.badge = span("gv-badge");
+    this.caption = span("gv-caption");
+    this.canvas = element("canvas", { role: "img", tabIndex: 0 });
+    // Its pixels are read back at every painting, so it is kept off the GPU.
+    const settings = { alpha: false, willReadFrequently: true };
+    this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d", settings));
+    this.axes = new Axes();
+    this.note = div("gv-note");
+    this.thumbnails = new Thumbnails(() => this.#requestPaint());
+    this.area = div("gv-area", this.canvas, new Gestures(this).node);
+    this.plot = div("gv-plot", this.axes.node, this.area, this.note);
+    const heading = element("figcaption", {}, this.steer, this.title, this.badge, this.caption);
+    this.node = element("figure", { className: "gv-panel" }, heading, this.plot);
+    this.node.dataset.testid = "stage";
+    this.theme = themeOf(this.node);
+    this.resizing = new ResizeObserver(() => this.restyle());
+    this.resizing.observe(this.plot);
+  }
+
+  /** @param {Range | null} sharedRange @param {number} glideMs @param {boolean} dated whether to say its epoch */
+  update(sharedRange, glideMs, dated) {
+    const { overviews, pictures, view, selected, hovered } = this.state;
+    const picture = pictures[this.place];
+    if (picture && (picture !== this.picture || String(sharedRange) !== String(this.sharedRange)))
+      this.#glideTo(picture, sharedRange, glideMs);
+    if (!picture) this.glide = this.drawing = null;
+    this.picture = picture;
+    this.sharedRange = sharedRange;
+    this.dated = dated;
+    this.#describe(overviews[this.place]);
+
+    const looks = [this.glide, view.regions, view.mistakes, view.images, view.zoom, selected, hovered, dated];
+    if (looks.some((each, k) => each !== this.#painted[k])) this.#requestPaint();
+    this.#painted = looks;
+  }
+
+  /** Reading sizes and styles forces a layout of the page, so a mere new scene does without. */
+  restyle() {
+    this.#size = [this.plot.clientWidth, this.plot.clientHeight];
+    this.theme = themeOf(this.node);
+    this.#paint();
+  }
+
+  /** Where the picture is now, or with `settled`, where it is going. */
+  viewport(settled = false) {
+    const zoom = this.picture?.view.space === this.state.view.space ? this.state.zoomOf(this.place) : undefined;
+    const range = zoom ?? (settled ? this.glide?.target : this.glide?.range) ?? [-1, 1, -1, 1];
+    return new Viewport(range, this.picture?.scene.axes.equal ?? true, this.#box[0], this.#box[1]);
+  }
+
+  /** What this panel knows of an image, if it shows it. @param {number | null} id */
+  verdict(id) {
+    const row = this.glide?.rowOf(id) ?? null;
+    if (!this.picture || row === null) return null;
+    const { names, labels, predictions } = this.picture.scene;
+    return { label: names[labels[row]], prediction: names[predictions[row]], wrong: labels[row] !== predictions[row] };
+  }
+
+  /** For an export. @returns {Framing | null} */
+  framing() {
+    if (!this.picture || !this.drawing) return null;
+    const { shot, scene } = this.picture;
+    const { range, width, height, side } = this.viewport(true);
+    const { thumbnails } = this.drawing;
+    return {
+      shot: { ...shot, arrow_scale: scene.arrows?.scale ?? null },
+      range,
+      aspect: width / height,
+      pictured: thumbnails.map(({ row }) => row),
+      image_side: (thumbnails[0]?.side ?? 0) / side,
+    };
+  }
+
+  remove() {
+    this.resizing.disconnect();
+    cancelAnimationFrame(this.#paintRequest);
+    this.node.remove();
+  }
+
+  /** @param {Overview} overview */
+  #describe({ id, name, state, active, frames }) {
+    const { options, overviews, titles, steered } = this.state;
+    const title = options.titles[this.place] ?? (this.picture ? titles[this.place] : name);
+    const isLinked = options.role !== "exported" && options.role !== "live";
+    const isSteerable = this.state.steerable && overviews.length > 1;
+    setText(this.title, title);
+    setAttributes(this.title, { title, href: isLinked && `/?run=${encodeURIComponent(id)}` });
+    setAttributes(this.canvas, { "aria-label": `Features under ${title}. The arrow keys step through the points.` });
+    setAttributes(this.steer, { hidden: !isSteerable, "aria-pressed": String(steered === this.place) });
+    const isUsual = ["finished", "running", "recorded"].includes(state);
+    setText(this.badge, overviews.length === 1 || !isUsual ? state : "");
+    setAttributes(this.node, { "data-state": state, "data-steered": isSteerable && steered === this.place });
+    setText(this.note, frames.length ? "" : active ? "Waiting for the first picture…" : "This run has no picture yet.");
+    if (!this.picture) setAttributes(this.node, { "data-run": id, "data-step": false, "data-settings": false });
+  }
+
+  /** @param {Picture} picture @param {Range | null} sharedRange @param {number} milliseconds */
+  #glideTo(picture, sharedRange, milliseconds) {
+    const { scene, view, shot } = picture;
+    const before = this.picture;
+    const comparable = before?.view.split === view.split && before.scene.axes.titles[0] === scene.axes.titles[0];
+    const needed = sharedRange ?? scene.axes.range;
+    const standing =
+      comparable && before.shot.run === shot.run && (this.state.following || before.scene.step === scene.step);
+    const slack = standing && this.glide && !sharedRange === !this.sharedRange ? this.glide.target[3] / needed[3] : 0;
+    const range = this.glide && slack >= STEADY_SLACK[0] && slack < STEADY_SLACK[1] ? this.glide.target : needed;
+    this.glide = new Glide(
+      scene,
+      range,
+      before?.scene.step === scene.step && before.shot.run === shot.run ? 0 : milliseconds,
+      comparable ? this.glide : null,
+    );
+
+    if (!comparable || before.view.focus !== view.focus) this.#liveTrail = [];
+    if (scene.focus && shot.step === null) {
+      const [x, y] = scene.xy.subarray(2 * scene.focus.row);
+      this.#liveTrail = [...this.#liveTrail.slice(-LONGEST_TRAIL), { step: scene.step, at: [x, y] }];
+    }
+  }
+
+  #requestPaint() {
+    this.#paintRequest ||= requestAnimationFrame(() => {
+      this.#paintRequest = 0;
+      this.#paint();
+    });
+  }
+
+  #paint() {
+    const { picture, glide } = this;
+    const [width, height] = this.#size;
+    setAttributes(this.plot, { "data-empty": !picture });
+    if (!picture) setText(this.caption, "");
+    if (!picture || !glide || width < 80 || height < 60) return;
+    const { scene, shot } = picture;
+    const small = width < SMALL_PIXELS;
+    const [titles, tickSize] = small ? [["", ""], 0.78 * this.theme.size] : [scene.axes.titles, this.theme.size];
+    const ratio = this.#fitCanvas(titles, tickSize);
+
+    glide.advance();
+    this.drawing = this.#drawingOf(picture, glide, ratio);
+    paint(this.context, this.drawing);
+    this.axes.show(this.drawing.viewport, this.#margins, titles, tickSize);
+    const epoch = this.dated ? `epoch ${Number(scene.epoch.toFixed(1))}` : "";
+    const facts = [epoch, width < WIDE_PIXELS ? scene.accuracy : scene.caption, scene.scale];
+    setText(this.caption, facts.filter(Boolean).join(" · "));
+    setAttributes(this.node, {
+      "data-run": shot.run,
+      "data-step": scene.step,
+      "data-settings": JSON.stringify(scene.settings),
+      "data-points": this.drawing.rows.length,
+      "data-images": this.drawing.thumbnails.length,
+      "data-trail": this.drawing.trail.length,
+      "data-range": String(this.viewport(true).range.map((edge) => edge.toPrecision(5))),
+    });
+    if (!glide.done) this.#requestPaint();
+  }
+
+  /** Returns its pixels to a CSS pixel. @param {string[]} titles @param {number} tickSize */
+  #fitCanvas(titles, tickSize) {
+    const { left, right, top, bottom } = marginsFor(titles, tickSize);
+    this.#margins = { left, right, top, bottom };
+    this.#box = [this.#size[0] - left - right, this.#size[1] - top - bottom];
+    const ratio = Math.min(2, devicePixelRatio);
+    const [width, height] = this.#box;
+    setAttributes(this.area, { style: `left:${left}px;top:${top}px;width:${width}px;height:${height}px` });
+    setAttributes(this.canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
+    return ratio;
+  }
+
+  /** @param {Picture} picture @param {Glide} glide @param {number} ratio @returns {Drawing} */
+  #drawingOf({ scene, shot, view: { split } }, glide, ratio) {
+    const { view, selected, hovered, source, options } = this.state;
+    const viewport = this.viewport();
+    const rows = [...scene.ids.keys()].filter((row) => !view.mistakes || scene.labels[row] !== scene.predictions[row]);
+    const picked = new Set(scene.picked);
+    const isChosen = (/** @type {number} */ row) =>
+      selected.size ? selected.has(scene.ids[row]) : picked.has(scene.labels[row]);
+    const addressOf = (/** @type {number} */ id) => source.image(shot.run, split, id);
+    const places = [...(scene.focus?.trail ?? []), ...this.#liveTrail].filter(({ step }) => step < scene.step);
+    return {
+      scene,
+      view,
+      viewport,
+      theme: this.theme,
+      ratio,
+      lefts: Float32Array.from(scene.ids, (_, row) => viewport.toLeft(glide.xy[2 * row])),
+      tops: Float32Array.from(scene.ids, (_, row) => viewport.toTop(glide.xy[2 * row + 1])),
+      rows,
+      standsOut: view.images ? () => false : isChosen,
+      tags: glide.tags,
+      thumbnails: view.images
+        ? this.thumbnails.choose(scene, rows.filter(isChosen), this.viewport(true), `${shot.run} ${split}`, addressOf)
+        : [],
+      trail: scene.focus ? places.sort((first, second) => first.step - second.step).map(({ at }) => at) : [],
+      ringed: [hovered, view.focus].map((id) => glide.rowOf(id)).filter((row) => row !== null),
+      forceColors: options.force_colors,
+    };
+  }
+}

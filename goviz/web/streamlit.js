@@ -1,0 +1,116 @@
+// The widgets, as Streamlit components. It calls `render` again whenever a redraw of the page gives one new data.
+
+import { Address } from "./address.js";
+import { Chart } from "./chart.js";
+import { button, div, element, popover, setText } from "./dom.js";
+import { RunsTable } from "./runs.js";
+import { Sandbox } from "./sandbox.js";
+import { Stage } from "./stage.js";
+import { SocketSource } from "./wire.js";
+
+/** @import { Forms, Shown } from "./protocol" */
+/** @typedef {{configure(options: any): void, remove(): void}} Widget */
+/**
+ * @typedef {object} Component
+ * @property {HTMLElement} parentElement
+ * @property {{widget: string, options: any}} data
+ * @property {(name: string, value: unknown) => void} setStateValue
+ */
+
+const source = new SocketSource();
+/** @type {Map<HTMLElement, Widget>} by the element that each lives in */
+const widgets = new Map();
+/** @type {Stage | null} */
+let stage = null;
+// The stage's controls stand in another column. Either may be put on the page first.
+const controlsSlot = div("gv-slot");
+let lastOpening = "";
+
+/** @type {Record<string, (component: Component) => Widget>} */
+const MAKERS = {
+  stage: makeStage,
+  controls: ({ parentElement }) => fixed(parentElement, controlsSlot),
+  link: ({ parentElement }) => fixed(parentElement, linkButton()),
+  forms: ({ data }) => new FormsMirror(data.options),
+  chart: ({ parentElement, data }) => new Chart(parentElement, data.options, () => stage),
+  sandbox: ({ parentElement, data }) => new Sandbox(parentElement, source, data.options),
+  runs: ({ parentElement, data }) => new RunsTable(parentElement, source, data.options),
+};
+
+/** @param {Component} component */
+export function render(component) {
+  const widget = widgets.get(component.parentElement);
+  if (widget) widget.configure(component.data.options);
+  else widgets.set(component.parentElement, MAKERS[component.data.widget](component));
+}
+
+/** @param {Component} component */
+export function remove({ parentElement }) {
+  const widget = widgets.get(parentElement);
+  widgets.delete(parentElement);
+  widget?.remove();
+  if (widget === stage) stage = null;
+}
+
+/** @param {Component} component */
+function makeStage({ parentElement, data, setStateValue }) {
+  const made = new Stage(parentElement, source, data.options);
+  const { state, timeline, controls } = made;
+  let told = "";
+  state.subscribe(() => {
+    for (const widget of widgets.values()) if (widget instanceof Chart) widget.redraw();
+    if (!state.steerable || !state.overviews.length || state.replaying || timeline.scrubbing) return;
+    const step = state.view.at === null ? null : state.pastStep(state.steered);
+    /** @type {Shown} */
+    const shown = { runs: state.lineup.runs, steered: state.overviews[state.steered].id, step };
+    if (JSON.stringify(shown) !== told) setStateValue("shown", shown);
+    told = JSON.stringify(shown);
+  });
+  if (controls) controlsSlot.replaceChildren(controls.node);
+  stage = made;
+  return made;
+}
+
+/** Keeps the forms' values in the address, and puts the runs that a form starts on the stage. */
+class FormsMirror {
+  /** @param {Forms} forms */
+  constructor(forms) {
+    this.forms = forms;
+    // Back does not undo a form, so the address gets its values again.
+    this.address = new Address(Object.keys(forms.parameters), () => setTimeout(() => this.configure(this.forms)));
+    this.configure(forms);
+  }
+
+  /** @param {Forms} forms */
+  configure(forms) {
+    this.forms = forms;
+    this.address.write(forms.parameters, "replace");
+    if (forms.opened.length && forms.opening !== lastOpening) stage?.state.open(forms.opened);
+    lastOpening = forms.opening;
+  }
+
+  remove() {
+    this.address.close();
+  }
+}
+
+/** @param {HTMLElement} parent @param {HTMLElement} node @returns {Widget} */
+function fixed(parent, node) {
+  parent.append(node);
+  return { configure() {}, remove: () => parent.contains(node) && node.remove() };
+}
+
+function linkButton() {
+  const address = element("code");
+  const copy = button("Copy", async () => {
+    await navigator.clipboard.writeText(address.textContent ?? "");
+    setText(copy, "Copied");
+  });
+  copy.hidden = !isSecureContext; // elsewhere a browser has no clipboard to give
+  const content = div("gv-link", address, copy);
+  content.addEventListener("beforetoggle", () => {
+    setText(address, location.href);
+    setText(copy, "Copy");
+  });
+  return div("gv-widget", popover("Link", content).node);
+}

@@ -1,0 +1,57 @@
+// Images in place of dots: as many as fit without overlapping.
+
+import { clamp, element } from "./dom.js";
+
+/** @import { Scene } from "./protocol" */
+/** @import { Viewport } from "./viewport.js" */
+/** @typedef {{row: number, image: HTMLImageElement, side: number}} Thumbnail */
+
+const MOST_KEPT = 4000;
+
+export class Thumbnails {
+  /** @type {Map<string, HTMLImageElement>} by the address of the points' images, and id */
+  #images = new Map();
+  /** @type {Set<number>} ids that had a place last time. They come first, so that the images do not flicker. */
+  #placed = new Set();
+
+  /** @param {() => void} onLoad */
+  constructor(onLoad) {
+    this.onLoad = onLoad;
+  }
+
+  /**
+   * @param {Scene} scene @param {number[]} rows @param {Viewport} viewport
+   * @param {string} set names the points' images @param {(id: number) => string} addressOf
+   * @returns {Thumbnail[]}
+   */
+  choose(scene, rows, viewport, set, addressOf) {
+    const side = Math.round(clamp(viewport.side / 17, 18, 44));
+    /** @type {Map<number, number[]>} by cell of a grid, the middle of the one image that can have its middle there */
+    const middles = new Map();
+    const columns = Math.ceil(viewport.width / side) + 2;
+    const neighbours = [-1, 0, 1].flatMap((down) => [-1, 0, 1].map((right) => down * columns + right));
+    const chosen = [];
+    for (const row of [...rows.filter((row) => this.#placed.has(scene.ids[row])), ...rows]) {
+      const [left, top] = [viewport.toLeft(scene.xy[2 * row]), viewport.toTop(scene.xy[2 * row + 1])];
+      if (!(left > 0 && top > 0 && left < viewport.width && top < viewport.height)) continue;
+      const cell = Math.floor(top / side) * columns + Math.floor(left / side);
+      const overlaps = neighbours.some((offset) => {
+        const other = middles.get(cell + offset);
+        return other && Math.abs(other[0] - left) < side && Math.abs(other[1] - top) < side;
+      });
+      if (overlaps) continue;
+      middles.set(cell, [left, top]);
+      chosen.push(row);
+    }
+    this.#placed = new Set(chosen.map((row) => scene.ids[row]));
+    if (this.#images.size > MOST_KEPT) this.#images.clear();
+    return chosen.map((row) => ({ row, side, image: this.#image(set, scene.ids[row], addressOf) }));
+  }
+
+  /** @param {string} set @param {number} id @param {(id: number) => string} addressOf */
+  #image(set, id, addressOf) {
+    const image = this.#images.get(`${set} ${id}`) ?? element("img", { src: addressOf(id), onload: this.onLoad });
+    this.#images.set(`${set} ${id}`, image);
+    return image;
+  }
+}

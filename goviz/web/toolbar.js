@@ -1,0 +1,133 @@
+// The stage's switches. They change only what is shown, never a run.
+
+import { button, checkbox, div, element, fill, offer, popover, select, setAttributes, span } from "./dom.js";
+import { MOST_COLOURED } from "./view.js";
+
+/** @import { Scene, StageView } from "./protocol" */
+/** @import { State } from "./state.js" */
+
+const FLAT_SPACES = { plane: "Plane", unrolled: "Unrolled" };
+const DEEP_SPACES = { plane: "PCA", umap: "UMAP", unrolled: "Angle and radius" };
+const SPLITS = { test: "Test points", train: "Training points" };
+const TOOLS = { zoom: "Zoom", pan: "Pan", lasso: "Lasso" };
+const SWITCHES = /** @type {const} */ ([
+  ["regions", "Regions"],
+  ["mistakes", "Mistakes only"],
+  ["images", "Images"],
+  ["shared", "Shared axes"],
+]);
+const ZOOM_FACTOR = 0.7;
+
+export class Toolbar {
+  /** @param {State} state @param {(factor: number | null) => void} onZoom null fits the pictures again */
+  constructor(state, onZoom) {
+    this.state = state;
+    this.space = select("View", (space) => state.setView({ space: /** @type {StageView["space"]} */ (space) }));
+    this.split = select("Points", (split) => state.setView({ split: /** @type {StageView["split"]} */ (split) }));
+    this.term = select("Forces", (term) =>
+      state.setView({ term: term === "all" || term === "off" ? term : Number(term) }),
+    );
+    this.switches = SWITCHES.map(([name, text]) => ({
+      name,
+      ...checkbox(text, (on) => state.setView({ [name]: on })),
+    }));
+    this.classes = new ClassPicker(state);
+    this.tool = select("Dragging", (tool) => {
+      state.tool = tool;
+      state.notify();
+    });
+    this.node = div(
+      "gv-toolbar",
+      this.space,
+      this.split,
+      this.term,
+      ...this.switches.map(({ node }) => node),
+      this.classes.node,
+      span(
+        "gv-tools",
+        this.tool,
+        button("+", () => onZoom(ZOOM_FACTOR), "Zoom in"),
+        button("Fit", () => onZoom(null), "Fit the picture"),
+      ),
+    );
+  }
+
+  update() {
+    const { view, overviews, pictures, options, tool } = this.state;
+    const scenes = pictures.flatMap((picture) => picture?.scene ?? []);
+    const exported = options.role === "exported";
+    const flat = overviews.every(({ dimensions }) => dimensions === 2);
+    const projected = overviews.every(({ dimensions }) => dimensions > 2);
+    offer(this.space, Object.entries(flat ? FLAT_SPACES : DEEP_SPACES), view.space);
+    offer(this.split, Object.entries(SPLITS), view.split);
+    offer(this.term, termChoices(exported ? [] : scenes, view.term), String(view.term));
+    offer(this.tool, Object.entries(TOOLS), tool);
+    setAttributes(this.space, { hidden: exported });
+    setAttributes(this.split, { hidden: exported });
+    setAttributes(this.term, { hidden: projected });
+    const offered = {
+      regions: !projected,
+      mistakes: true,
+      images: overviews[0].has_images,
+      shared: overviews.length > 1,
+    };
+    for (const { name, input, node } of this.switches) {
+      input.checked = view[name];
+      setAttributes(node, { hidden: !offered[name] });
+    }
+    this.classes.update(exported ? undefined : scenes[0]);
+  }
+}
+
+/** @param {Scene[]} scenes @param {StageView["term"]} chosen */
+function termChoices(scenes, chosen) {
+  // The chosen one stays on offer until there are scenes to tell whether the runs have it.
+  const count = Math.max(
+    typeof chosen === "number" ? Math.max(2, chosen + 1) : 0,
+    ...scenes.map(({ terms }) => terms.length),
+  );
+  const names = scenes.length === 1 ? scenes[0].terms : ["first", "second", "third"];
+  const terms = Array.from({ length: count > 1 ? count : 0 }, (_, place) => [
+    String(place),
+    names[place] ? `Forces: ${names[place]} term` : `Forces: term ${place + 1}`,
+  ]);
+  return [["all", "Forces: all terms"], ...terms, ["off", "Forces: off"]];
+}
+
+/** Of more classes than there are colours, which get one. */
+class ClassPicker {
+  /** @type {ReturnType<typeof checkbox>[]} */
+  #boxes = [];
+
+  /** @param {State} state */
+  constructor(state) {
+    this.state = state;
+    this.filter = element("input", { type: "search", placeholder: "Find a class", ariaLabel: "Find a class" });
+    this.filter.oninput = () => state.notify();
+    this.list = div("gv-classes");
+    const hint = element("p", { className: "gv-hint" }, `Up to ${MOST_COLOURED}. With none, the first ones.`);
+    this.node = popover("Classes in colour", div("", this.filter, hint, this.list)).node;
+  }
+
+  /** @param {Scene | undefined} scene */
+  update(scene) {
+    const names = scene && scene.names.length > MOST_COLOURED ? scene.names : [];
+    setAttributes(this.node, { hidden: !names.length });
+    fill(this.list, names, () => {
+      this.#boxes = names.map((name, label) => checkbox(name, (on) => this.#choose(label, on)));
+      return this.#boxes.map(({ node }) => node);
+    });
+    const { classes } = this.state.view;
+    for (const [label, { input, node }] of this.#boxes.entries()) {
+      input.checked = classes.includes(label);
+      setAttributes(input, { disabled: !input.checked && classes.length >= MOST_COLOURED });
+      setAttributes(node, { hidden: !names[label].toLowerCase().includes(this.filter.value.toLowerCase()) });
+    }
+  }
+
+  /** @param {number} label @param {boolean} on */
+  #choose(label, on) {
+    const others = this.state.view.classes.filter((each) => each !== label);
+    this.state.setView({ classes: on ? [...others, label] : others });
+  }
+}
