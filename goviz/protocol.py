@@ -199,20 +199,6 @@ class Lineup(Message, frozen=True):
     problems: list[str]
 
 
-class Watch(Message, frozen=True):
-    """Answered once the runs' stamp is no longer `after`, or a moment has passed."""
-
-    runs: list[str]
-    unseen: list[str]  # further seeds, which have no panel
-    view: View
-    after: str
-
-
-class News(Message, frozen=True):
-    stamp: str
-    overviews: list[Overview]
-
-
 class Shot(Message, frozen=True):
     run: str
     step: Count | None  # on the timeline; None is the newest picture
@@ -228,6 +214,21 @@ class Show(Message, frozen=True):
 class Pictures(Message, frozen=True):
     scenes: list[Scene | None]
     titles: list[str]
+
+
+class Watch(Message, frozen=True):
+    """Answered once the runs' stamp is no longer `after`, or a moment has passed."""
+
+    runs: list[str]
+    unseen: list[str]  # further seeds, which have no panel
+    after: str
+    show: Show  # answered along with any news, which saves a live frame a second trip
+
+
+class News(Message, frozen=True):
+    stamp: str
+    overviews: list[Overview]
+    pictures: Pictures | None
 
 
 class Describe(Message, frozen=True):

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +34,12 @@ class About(NamedTuple):
     origin: str  # such as "replay of …"
     sweep: str  # the name of the sweep whose cell this is, if any
     config: Config  # at step 0
+
+
+@lru_cache(maxsize=128)
+def _parsed_changes(stored: bytes) -> tuple[Change, ...]:
+    """A live frame asks for them many times, and a lecture's drags make thousands."""
+    return tuple(history.from_json(json.loads(stored)))
 
 
 def step_of_projection(path: Path) -> int:
@@ -92,11 +98,11 @@ class Run:
 
     def changes(self) -> list[Change]:
         """The tuning history in order. In a fork or a replay, the later changes are still to come."""
-        first, stored = self.first_config, read_json(self.path / "changes.json")
+        first, stored = self.first_config, read_bytes(self.path / "changes.json")
         with self._interpreting("changes.json"):
-            changes = history.from_json(stored)
+            changes = _parsed_changes(stored)
             first.after(change for change in changes if change.name == "loss")  # refuses one that is unknown here
-            return changes
+            return list(changes)
 
     def metrics(self) -> Metrics:
         stored = read_json(self.path / "metrics.json")
@@ -166,13 +172,13 @@ class Run:
     def checkpoint_path(self, step: int) -> Path:
         return self.path / "checkpoints" / f"{step:08d}.safetensors"
 
-    def stamp(self) -> int:
-        """Changes with each new status or frame."""
-        total = 0
-        for path in (self.path / "status.json", self.live_path, self.path / "frames"):
+    def stamp(self) -> str:
+        """Changes with each new picture or state."""
+        times = []
+        for path in (self.live_path, self.path / "frames"):
             with suppress(OSError):
-                total += path.stat().st_mtime_ns
-        return total
+                times.append(path.stat().st_mtime_ns)
+        return f"{self.stored_status().state} {sum(times)}"
 
     def has_writer(self) -> bool:
         try:

@@ -26,7 +26,7 @@ from goviz.runs.writer import RunWriter
 # For workers, so that the page comes first, above all while one warms up.
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
 # Threads that spin long while they wait fight the page for the cores; those that sleep too soon slow each step.
-BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "10000"}
+BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "3000"}
 WORKERS = Hyperparameter("Workers", (1, 64), whole=True)
 IDLE_SECONDS = 1800  # an unused worker then exits and gives its memory back
 

@@ -81,7 +81,7 @@ def _see_it_done(pool: Pool, runs: list[Run], action: Action, beside: Sequence[R
             for run in waking:
                 send(run, Action.RESUME)
             pool.submit(waking, beside)
-            pool.submit_briefly([run for run in runs if run not in waking])
+            pool.submit_briefly([run for run in resting if run not in waking])
         case Action.PAUSE:
             pool.withdraw(runs)
         case Action.STOP:

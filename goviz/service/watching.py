@@ -15,13 +15,16 @@ from goviz.runs.commands import all_at_once, pending, wanted_config
 from goviz.runs.permissions import Action, refusal, takes_a_fork
 from goviz.runs.store import find_run, list_runs
 from goviz.runs.watching import Pin, mark_attended, mark_watched
+from goviz.service.drawing import show
 from goviz.service.pool import POOL
 from goviz.service.steering import steer
 
 MOST_PANELS = 16
 RECENT_RUNS = 20  # among which one that is training comes before a newer one
 LONGEST_WAIT_SECONDS = 0.5  # the stamp does not cover all that can change, such as a name or the queue
-SECONDS_BETWEEN_LOOKS = 0.015  # at up to four runs
+# Each look holds up a training thread, and a frame has only just been sent.
+FIRST_LOOK_SECONDS = 0.035
+SECONDS_BETWEEN_LOOKS = 0.012  # for each run
 
 
 def open_runs(request: Open) -> Lineup:
@@ -49,15 +52,18 @@ def open_runs(request: Open) -> Lineup:
 async def watch(request: Watch) -> News:
     runs = [find_run(run_id) for run_id in request.runs]
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-    while (stamp := str(sum(run.stamp() for run in runs))) == request.after and time.monotonic() < deadline:
-        await asyncio.sleep(SECONDS_BETWEEN_LOOKS * max(1, len(runs) / 4))
+    pause = FIRST_LOOK_SECONDS
+    while (stamp := " ".join(run.stamp() for run in runs)) == request.after and time.monotonic() < deadline:
+        await asyncio.sleep(pause)
+        pause = SECONDS_BETWEEN_LOOKS * len(runs)
     return await asyncio.to_thread(_news, request, runs, stamp)
 
 
 def _news(request: Watch, runs: list[Run], stamp: str) -> News:
     unseen = [find_run(run_id) for run_id in request.unseen]
     statuses = [POOL.status(run) for run in runs]
-    pin = None if request.view.focus is None else Pin(request.view.split, request.view.focus)
+    view = request.show.view
+    pin = None if view.focus is None else Pin(view.split, view.focus)
     with suppress(OSError):  # a read-only run
         for run, status in zip(runs, statuses, strict=True):
             if status.state.active:
@@ -67,7 +73,8 @@ def _news(request: Watch, runs: list[Run], stamp: str) -> News:
     if any(status.unwatched and status.state is State.PAUSED for status in statuses):
         steer(POOL, [run for run in (*runs, *unseen) if run.status().unwatched], Action.RESUME)
     described = zip(runs, overviews(runs, statuses), strict=True)
-    return News(stamp, [replace(overview, steering=_steering(run)) for run, overview in described])
+    pictures = show(request.show) if request.show.shots and stamp != request.after else None
+    return News(stamp, [replace(overview, steering=_steering(run)) for run, overview in described], pictures)
 
 
 def _steering(run: Run) -> Steering:

@@ -19,30 +19,42 @@ LIVE, EARLY, WHOLE = Sizes(500, 150), Sizes(1000, 250), Sizes(None, 2000)
 EARLY_STEPS = (4, 8, 16, 32, 64, 128, 256)  # kept for replay, since most of the action is in the first epoch
 ROWS_PER_EPOCH = 10  # of the loss's curves
 
-# A paced run has time to spare, and still makes ten frames a second though each epoch's end holds them up.
-SECONDS_BETWEEN_PACED_FRAMES = 0.08
-SECONDS_BETWEEN_FRAMES = 0.29
-LARGEST_SHARE_FOR_FRAMES = 0.3  # of the time, however slow the network, and however many entrants share it
+
+class Rate(NamedTuple):
+    seconds: float  # between live frames
+    largest_share: float  # of the time that they get, however slow the network, and however many entrants share it
+    # That training waits after each. Threads that are held up by the page's work lose more time than it takes.
+    seconds_for_the_page: float
+
+
+# For a run that is paced or is being tuned. It makes ten frames a second, though each epoch's end holds them up.
+SMOOTH = Rate(0.09, 0.5, 0.018)
+THRIFTY = Rate(0.29, 0.3, 0)
 
 
 class Cadence:
     def __init__(self, steps_per_epoch: int) -> None:
         self.steps_per_epoch = steps_per_epoch
-        self._next_live_at = 0.0
+        self._last_due_at = 0.0
+        self._last_began_at = 0.0
+        self._last_seconds = 0.0  # that the last live frame took
+        self._due_at = 0.0
 
-    def due(self, step: int) -> Sizes | None:
+    def due(self, step: int, rate: Rate = THRIFTY, entrants: int = 1) -> Sizes | None:
         if step % self.steps_per_epoch == 0:
             return WHOLE
         if step in EARLY_STEPS and step < self.steps_per_epoch:
             return EARLY
-        return LIVE if time.perf_counter() >= self._next_live_at else None
+        affordable_at = self._last_began_at + entrants * self._last_seconds / rate.largest_share
+        # Counted from when the last was due, since it had to wait for a step to end.
+        self._due_at = max(self._last_due_at + rate.seconds, self._last_began_at + rate.seconds / 2, affordable_at)
+        return LIVE if time.perf_counter() >= self._due_at else None
 
     @contextmanager
-    def streaming(self, paced: bool = False, entrants: int = 1) -> Iterator[None]:
-        began = time.perf_counter()
+    def streaming(self) -> Iterator[None]:
+        self._last_due_at, self._last_began_at = self._due_at, time.perf_counter()
         yield
-        affordable = entrants * (time.perf_counter() - began) / LARGEST_SHARE_FOR_FRAMES
-        self._next_live_at = began + max(SECONDS_BETWEEN_PACED_FRAMES if paced else SECONDS_BETWEEN_FRAMES, affordable)
+        self._last_seconds = time.perf_counter() - self._last_began_at
 
 
 def sample_ids(order: np.ndarray, size: int | None, split: str, pins: Sequence[Pin]) -> np.ndarray:

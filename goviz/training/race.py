@@ -44,7 +44,8 @@ class Race:
     def advance(self) -> None:
         """One round. It first waits, briefly, if no entrant is due."""
         due_at = min((session.next_step_at for session in self.sessions.values()), default=0)
-        if (wait := min(due_at, self._next_look_at) - time.monotonic()) > 0:
+        free_at = max((session.page_is_busy_until for session in self.sessions.values()), default=0)
+        if (wait := max(free_at, min(due_at, self._next_look_at)) - time.monotonic()) > 0:
             time.sleep(wait)
 
         now = time.monotonic()

@@ -19,7 +19,7 @@ from goviz.runs.lineage import schedule_start, with_length, with_tuning
 from goviz.runs.permissions import Action
 from goviz.runs.watching import is_attended, is_watched, pins_of
 from goviz.runs.writer import RunWriter
-from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, Cadence
+from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, SMOOTH, THRIFTY, WHOLE, Cadence
 from goviz.training.checkpoints import checkpoint_of, open_trainer
 from goviz.training.device import describe_environment
 from goviz.training.pace import Pace
@@ -27,7 +27,8 @@ from goviz.training.progress import shown_on_the_page
 from goviz.training.recipes import learning_rate
 from goviz.training.trainer import Trainer
 
-LINGER_SECONDS = 1.5  # a paused run stays open this long after a step or a new value, since more tend to follow
+# More tends to follow a step or a new value. For this long a paused run stays open, and any other streams smoothly.
+LINGER_SECONDS = 1.5
 
 
 class Session:
@@ -51,8 +52,10 @@ class Session:
         self.state = State.PAUSED if stored.state is State.PAUSED else State.RUNNING
         self.paced, self.endless = stored.paced, stored.endless
         self.over = False
+        self.page_is_busy_until = 0.0
         self._steps_owed = 0
         self._linger_until = 0.0
+        self._tuned_at = -math.inf
         self._drag = ""  # that made the last change
         self._obeyed: set[Path] = set()  # commands, whose files a reader may keep from being removed
         self._resting_frame: Frame | None = None
@@ -113,7 +116,8 @@ class Session:
                 self._take_step(now, entrants)
             elif self.state is not State.RUNNING:
                 self._rest()
-                self.over = now >= self._linger_until
+                # A sender that still saw the run training has not asked for a worker.
+                self.over = now >= self._linger_until and not self.has_commands()
 
     def stop(self) -> None:
         """The process is ending."""
@@ -156,6 +160,7 @@ class Session:
         match command.action:
             case Action.TUNE:
                 self._tune(command)
+                self._tuned_at = now
             case Action.STEP:
                 self.state = State.PAUSED
                 self._steps_owed += 1
@@ -215,14 +220,16 @@ class Session:
 
         if self.step * ROWS_PER_EPOCH % self.steps_per_epoch < ROWS_PER_EPOCH:
             self._log_batches()
-        if (due := self.cadence.due(self.step)) is WHOLE:
+        frame_rate = SMOOTH if self.paced or now < self._tuned_at + LINGER_SECONDS else THRIFTY
+        if (due := self.cadence.due(self.step, frame_rate, entrants)) is WHOLE:
             self._finish_epoch()
         elif due is EARLY:
             self.writer.keep(self.trainer.frame(EARLY))
         elif due is LIVE and self.state is State.RUNNING:
-            with self.cadence.streaming(self.paced, entrants):
+            with self.cadence.streaming():
                 if is_watched(self.run):
                     self.writer.show(self.trainer.frame(LIVE, pins_of(self.run)))
+                    self.page_is_busy_until = time.monotonic() + frame_rate.seconds_for_the_page
                 self._report()
         self._apply_due_changes()  # in a replay, they may add epochs at what was the end
 

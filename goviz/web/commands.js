@@ -7,13 +7,15 @@ import { messageOf, oneAtATime, sleep } from "./dom.js";
 /** @import { State } from "./state.js" */
 /** @typedef {{action: Action, values: Record<string, number>, drag: string, place: number | null}} Command */
 
-const BETWEEN_VALUES_MS = 50;
+const BETWEEN_VALUES_MS = 40;
+const SETTLE_MS = 150;
 
 export class Commands {
   /** @type {Command[]} */
   #queue = [];
   /** @type {Command[]} all that the overviews may not tell of yet */
   #unconfirmed = [];
+  #settling = 0;
 
   /** @param {State} state @param {Feed} feed */
   constructor(state, feed) {
@@ -49,8 +51,7 @@ export class Commands {
   #add(command) {
     this.#queue.push(command);
     this.#unconfirmed.push(command);
-    if (command.action === "pace" || command.action === "full speed") this.state.notify();
-    else {
+    if (this.state.view.at !== null && command.action !== "pace" && command.action !== "full speed") {
       this.state.replaying = false;
       this.state.setView({ at: null }); // what a command does shows at the timeline's end
     }
@@ -58,14 +59,20 @@ export class Commands {
   }
 
   async #flush() {
+    clearTimeout(this.#settling);
     for (let command = this.#queue.shift(); command; command = this.#queue.shift()) {
       const rest = sleep(command.action === "tune" ? BETWEEN_VALUES_MS : 0);
       this.state.setProblem("command", await this.#carryOut(command).then(() => "", messageOf));
       await rest;
     }
+    this.#settling = setTimeout(() => this.#confirm(), SETTLE_MS);
+  }
+
+  /** Once the commands have ceased, the overviews take over from them. */
+  async #confirm() {
+    const sent = new Set(this.#unconfirmed);
     await this.feed.catchUp();
-    if (this.#queue.length) return;
-    this.#unconfirmed = [];
+    this.#unconfirmed = this.#unconfirmed.filter((command) => !sent.has(command));
     this.state.notify();
   }
 

@@ -65,13 +65,13 @@ export class Controls {
   }
 
   update() {
-    const { overviews, steered, titles, options } = this.state;
+    const { overviews, steered, options } = this.state;
     const overview = overviews[steered];
     if (!overview?.steering) return;
     setText(this.heading, options.role === "compare" ? "These runs" : "This run");
-    const choices = overviews.map(({ name }, place) => [
+    const choices = overviews.map((_, place) => [
       String(place + 1),
-      `Steer ${place + 1}. ${titles[place] ?? name}`,
+      `Steer ${place + 1}. ${this.state.titleOf(place)}`,
     ]);
     offer(this.target, choices, String(steered + 1));
     setAttributes(this.target, { hidden: overviews.length < 2 });

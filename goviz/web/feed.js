@@ -2,19 +2,21 @@
 
 import { messageOf, oneAtATime, sleep } from "./dom.js";
 
-/** @import { Lineup, Overview, Shot, StageView } from "./protocol" */
+/** @import { Lineup, Overview, Pictures, Shot, StageView, View } from "./protocol" */
 /** @import { Picture, State } from "./state.js" */
 
 const RETRY_MS = 700;
-const SHORTEST_PERIOD_MS = 30;
-// In a race, fetching and drawing get a third of the time at most, since the worker needs the same cores.
-const RESTS_PER_RACE_UPDATE = 2;
+// In a race, fetching pictures gets a fifth of the time at most, since the worker needs the same cores.
+const RESTS_PER_RACE_UPDATE = 4;
 
 export class Feed {
   #opened = ""; // the request that the lineup answers
   #stamp = "";
   #asked = 0;
   #answered = 0;
+  #loadedAt = 0;
+  #loadMs = 0;
+  #failures = { ask: "", load: "" }; // each stands until that job works again
   #closed = false;
   #interrupt = () => {};
 
@@ -40,10 +42,8 @@ export class Feed {
   async #follow() {
     const { state } = this;
     while (!this.#closed) {
-      const began = performance.now();
       await this.refresh();
-      const rest = state.overviews.length > 1 ? RESTS_PER_RACE_UPDATE * (performance.now() - began) : 0;
-      await sleep(Math.max(rest, began + SHORTEST_PERIOD_MS - performance.now()));
+      await sleep(state.overviews.length > 1 ? RESTS_PER_RACE_UPDATE * this.#loadMs : 0);
       // Recorded and exported runs never change.
       if (state.problems.feed || document.hidden || !state.steerable) await sleep(RETRY_MS);
       if (document.hidden || !state.steerable || !state.overviews.length) continue;
@@ -53,9 +53,6 @@ export class Feed {
       await Promise.race([this.#reporting(() => this.#ask(this.#stamp), "ask"), interrupted]);
     }
   }
-
-  /** A job's error stands until that job works again. */
-  #failures = { ask: "", load: "" };
 
   /** @param {() => Promise<unknown>} job @param {"ask" | "load"} kind */
   async #reporting(job, kind = "load") {
@@ -93,60 +90,75 @@ export class Feed {
     state.notify();
   }
 
-  /** @param {Lineup} lineup @param {string} after */
-  #watch(lineup, after) {
+  /** @param {Lineup} lineup @param {string} after @param {Shot[]} shots */
+  #watch(lineup, after, shots = []) {
     const runs = lineup.panels.map(({ run }) => run);
     const unseen = lineup.runs.filter((run) => !runs.includes(run));
-    return this.state.source.call("watch", { runs, unseen, view: this.state.sceneView, after });
+    const show = { shots, known: [], view: this.state.sceneView };
+    return this.state.source.call("watch", { runs, unseen, after, show });
   }
 
   /** @param {string} after */
   async #ask(after) {
     const { state } = this;
-    const { lineup } = state;
+    const { lineup, sceneView: view } = state;
     const number = ++this.#asked;
-    const { stamp, overviews } = await this.#watch(lineup, after).catch((error) => {
+    // A lone run's news is a new picture. In a race, most panels would have the one that they have already.
+    const [shot, ...others] = this.#shots();
+    const shots = after && shot?.step === null && !others.length ? [shot] : [];
+    const news = await this.#watch(lineup, after, shots).catch((error) => {
       if (lineup === state.lineup) throw error;
-      return { stamp: "", overviews: [] };
     });
-    if (lineup !== state.lineup || number < this.#answered) return;
+    if (!news || lineup !== state.lineup || number < this.#answered) return;
     this.#answered = number;
-    this.#stamp = stamp;
-    if (JSON.stringify(overviews) === JSON.stringify(state.overviews)) return;
-    state.overviews = overviews;
-    state.notify();
+    this.#stamp = news.stamp;
+    if (JSON.stringify(news.overviews) === JSON.stringify(state.overviews)) return;
+    state.overviews = news.overviews;
+    if (news.pictures && this.#keys(shots, view)[0] === this.#keys(this.#shots(), state.sceneView)[0])
+      this.#install(shots, view, this.#keys(shots, view), news.pictures);
+    await this.refresh();
+    state.notify(); // only now, so that the page is laid out once for the news and its pictures
   }
 
   async #load() {
     const { state } = this;
     this.#keepToWhatTheRunsHave();
-    const { lineup, overviews, sceneView: view } = state;
+    const { lineup, sceneView: view } = state;
     const shots = this.#shots();
-    const keys = shots.map((shot, place) => {
-      const { newest, name } = overviews[place];
-      return JSON.stringify([shot?.run, shot?.step ?? newest, view, shot?.step === null ? name : ""]);
-    });
-    const isKnown = (/** @type {number} */ place) => state.pictures[place]?.key === keys[place];
-    const isSettled = (/** @type {number} */ place) => isKnown(place) && !this.#isDueAgain(state.pictures[place]);
+    const keys = this.#keys(shots, view);
+    const isSettled = (/** @type {number} */ place) =>
+      state.pictures[place]?.key === keys[place] && !this.#isDueAgain(state.pictures[place]);
     if (shots.every((shot, place) => (shot ? isSettled(place) : !state.pictures[place]))) return;
 
     const places = [...shots.keys()].filter((place) => shots[place]);
     const known = [...places.keys()].filter((index) => isSettled(places[index]));
     const request = { shots: shots.filter((shot) => shot !== null), known, view };
-    const { scenes, titles } = places.length ? await state.source.call("show", request) : { scenes: [], titles: [] };
-    if (lineup !== state.lineup) return;
-    this.#loadedAt = performance.now();
-    state.titles = overviews.map(({ name }, place) => (places.length === shots.length ? titles[place] : name));
-    state.pictures = shots.map((shot, place) => {
-      const scene = scenes[places.indexOf(place)];
-      // Gliding to the same stand-in again and again would take a core from the UMAP that it waits for.
-      if (!shot || !scene || (scene.pending && isKnown(place))) return shot && state.pictures[place];
-      return { shot, scene, view, key: keys[place] };
-    });
-    state.notify();
+    const began = performance.now();
+    const pictures = places.length ? await state.source.call("show", request) : { scenes: [], titles: [] };
+    this.#loadMs = performance.now() - began;
+    if (lineup === state.lineup) this.#install(shots, view, keys, pictures);
   }
 
-  #loadedAt = 0;
+  /** What tells each panel's picture from any other. @param {(Shot | null)[]} shots @param {View} view */
+  #keys(shots, view) {
+    const { overviews } = this.state;
+    return shots.map((shot, place) => JSON.stringify([shot?.run, shot?.step ?? overviews[place].newest, view]));
+  }
+
+  /** @param {(Shot | null)[]} shots @param {View} view @param {string[]} keys @param {Pictures} pictures */
+  #install(shots, view, keys, { scenes, titles }) {
+    const { state } = this;
+    const taken = shots.filter((shot) => shot !== null);
+    state.pictures = shots.map((shot, place) => {
+      const [scene, before] = [shot && scenes[taken.indexOf(shot)], state.pictures[place]];
+      // Gliding to the same stand-in again and again would take a core from the UMAP that it waits for.
+      if (!shot || !scene || (scene.pending && before?.key === keys[place])) return shot && before;
+      return { shot, scene, view, key: keys[place] };
+    });
+    state.titles = taken.length === shots.length ? titles : [];
+    this.#loadedAt = performance.now();
+    state.notify();
+  }
 
   /** @param {Picture | null} picture */
   #isDueAgain(picture) {

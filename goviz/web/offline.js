@@ -22,7 +22,7 @@ async function sceneOf({ run, step }) {
 /** @type {{[Name in keyof Calls]?: (request: Calls[Name]["request"]) => Promise<Calls[Name]["reply"]>}} */
 const ANSWERS = {
   open: async () => ({ runs: options.runs, panels: options.runs.map((run) => ({ run, seeds: [run] })), problems: [] }),
-  watch: async () => ({ stamp: "", overviews }),
+  watch: async () => ({ stamp: "", overviews, pictures: null }),
   show: async ({ shots }) => ({
     scenes: await Promise.all(shots.map(sceneOf)),
     titles: overviews.map(({ name }) => name),

@@ -125,9 +125,9 @@ export class Panel {
   }
 
   /** @param {Overview} overview */
-  #describe({ id, name, state, active, frames }) {
-    const { options, overviews, titles, steered } = this.state;
-    const title = options.titles[this.place] ?? (this.picture ? titles[this.place] : name);
+  #describe({ id, state, active, frames }) {
+    const { options, overviews, steered } = this.state;
+    const title = this.state.titleOf(this.place);
     const isLinked = options.role !== "exported" && options.role !== "live";
     const isSteerable = this.state.steerable && overviews.length > 1;
     setText(this.title, title);

@@ -18,7 +18,7 @@ export class State {
   overviews = [];
   /** @type {(Picture | null)[]} likewise */
   pictures = [];
-  /** @type {string[]} likewise */
+  /** @type {string[]} by the values in force in the pictures, if every panel has one */
   titles = [];
   /** @type {Set<number>} ids, from the lasso or the confusion matrix */
   selected = new Set();
@@ -75,6 +75,14 @@ export class State {
     const shot = this.pictures[place]?.shot;
     const { id, step } = this.overviews[place];
     return shot?.run === id && shot.step !== null && shot.step < step ? shot.step : null;
+  }
+
+  /** @param {number} place */
+  titleOf(place) {
+    const { id, name } = this.overviews[place];
+    const picture = this.pictures[place];
+    const lags = picture?.shot.run === id && (picture.shot.step !== null || this.overviews[place].active);
+    return this.options.titles[place] ?? (lags ? this.titles[place] : undefined) ?? name;
   }
 
   /** @param {() => void} listener */
