@@ -441,7 +441,9 @@ def pack(message: Message) -> bytes:
     """A 4-byte length, that much JSON, then the arrays that the JSON points into. `unpack` in wire.js reads it."""
     buffers = bytearray()
 
-    def append(array: np.ndarray) -> dict[str, Any]:
+    def append(array: object) -> dict[str, Any]:
+        if not isinstance(array, np.ndarray):
+            raise NotImplementedError(f"{type(array)} is not part of the protocol")
         buffers.extend(bytes(-len(buffers) % 4))
         place = {"dtype": array.dtype.name, "offset": len(buffers), "length": array.size}
         buffers.extend(array.tobytes())

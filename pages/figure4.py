@@ -12,8 +12,8 @@ with words:
         "With λ = 0 nothing acts on length, and the classes are spokes again. The radial term gathers them. "
         "As it grows, it takes more of the network's effort from the angles, which are what tells classes apart."
     )
-    charts = {"radial_spread": "Compactness: radial spread", "smallest_angle": "Separation: smallest angle (°)"}
-    for column, (measure, title) in zip(st.columns(2), charts.items(), strict=True):
+    charts = {"radial_spread": "Radial spread", "smallest_angle": "Smallest angle (°)"}
+    for column, (measure, title) in zip(st.columns(2, gap="xsmall"), charts.items(), strict=True):
         with column:
             chart(measure, "32vh", figure=against_lambda(title, measure, lam))
     lesson.question("Which λ would you choose, if you saw only the pictures? Does the accuracy agree?")

@@ -53,12 +53,6 @@ class Card:
         hyperparameters = {name: Hyperparameter(**each) for name, each in stored["hyperparameters"].items()}
         return replace(cls(**stored), hyperparameters=hyperparameters)
 
-    def formula_with(self, values: Mapping[str, float]) -> str:
-        formula = self.formula
-        for name in self.hyperparameters:
-            formula = formula.replace(f"<{name}>", rf"\mathbf{{{values[name]:g}}}")
-        return formula
-
 
 @cache
 def cards() -> dict[str, Card]:

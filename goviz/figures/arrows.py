@@ -13,7 +13,7 @@ USUAL_QUANTILE = 0.8
 FAINTEST_FORCE = 1e-4  # anything less is rounding, and is not blown up to an arrow
 # As shares of the panel's shorter side.
 USUAL_LENGTH, LONGEST = 0.055, 0.09
-PINNED_LENGTH, LONGEST_PINNED = 0.22, 0.4
+PINNED_LENGTH, LONGEST_PINNED = 0.17, 0.35
 
 
 def scattered_arrows(

@@ -20,7 +20,7 @@ def against_lambda(title: str, measure: str, chosen: float) -> Figure:
         "marker": {"size": [18 if lam == chosen else 8 for lam in LAMBDAS], "opacity": 1},
     }
     y = {"rangemode": "tozero", "nticks": 4}
-    return figure(title, [trace], axis("λ", type="category"), y)
+    return figure(title, [trace], axis("λ", type="category", tickangle=0), y)
 
 
 def gradient_against_radius(run: Run) -> Figure:
@@ -28,7 +28,7 @@ def gradient_against_radius(run: Run) -> Figure:
     frame = run.frame(0)
     lengths = radii(frame.train.features)
     pulls = np.abs(frame.train.forces[frame.terms.index("tangential"), :, 1].astype(float))
-    ends = [lengths.min() / 1.5, 3]
+    ends = [float(lengths.min()) / 1.5, 3]
     cap, alpha = Config.with_defaults(recipe="paper").grad_cap, run.first_config["alpha"]
     traces = [
         {

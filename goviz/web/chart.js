@@ -7,6 +7,7 @@ import { div, element, oneAtATime, onThemeChange, setText, sleep, themeOf } from
 /** @import { Stage } from "./stage.js" */
 
 const LIVE_REST_MS = 700;
+const LARGEST_FONT_PIXELS = 16; // or a presentation's ticks would leave a small chart no room
 const OF_ONE_FRAME = ["angles", "radii", "confusion"];
 
 /** @type {Promise<any> | undefined} Plotly has no types here */
@@ -112,8 +113,8 @@ function templateFor({ ink, paper, font, size }) {
   return {
     data: { heatmap: [{ textfont: { color: ink } }] },
     layout: {
-      font: { color: ink, family: font, size: size * 0.9 },
-      margin: { l: 40, r: 10, t: 8, b: 30 },
+      font: { color: ink, family: font, size: Math.min(size * 0.9, LARGEST_FONT_PIXELS) },
+      margin: { l: 20, r: 4, t: 8, b: 30 },
       legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom" },
       hoverlabel: { bgcolor: paper },
       paper_bgcolor: "rgba(0,0,0,0)",

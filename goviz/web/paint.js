@@ -1,5 +1,6 @@
 // Draws a scene on a canvas, from the back to the front. Lengths are in CSS pixels.
 
+import { clamp } from "./dom.js";
 import { paintDots } from "./dots.js";
 import { paintTags } from "./tags.js";
 
@@ -31,7 +32,6 @@ const DASHES = { ray: [2, 5], ring: [7, 4] };
 /** @type {Partial<Record<Shape["style"], number>>} */
 const FILL_OPACITIES = { region: 0.075, band: 0.17 };
 const FORCE_PARTS = ["radial", "tangential"]; // in the order of an arrow's vectors
-const DIAMOND_RADIUS = 7;
 const RING_RADIUS = 7;
 const SHORTEST_ARROW = 2;
 
@@ -59,7 +59,10 @@ export function paint(context, drawing) {
 
 /** @param {CanvasRenderingContext2D} context @param {Shape} shape @param {Drawing} drawing */
 function paintShape(context, { style, label, path }, { scene, viewport, theme }) {
-  if (style === "center") return paintDiamond(context, viewport.toLeft(path[0]), viewport.toTop(path[1]), theme);
+  if (style === "center") {
+    const radius = clamp(viewport.side / 60, 3.5, 7);
+    return paintDiamond(context, viewport.toLeft(path[0]), viewport.toTop(path[1]), radius, theme);
+  }
   context.save();
   context.beginPath();
   let penIsUp = true;
@@ -78,17 +81,17 @@ function paintShape(context, { style, label, path }, { scene, viewport, theme })
   context.restore();
 }
 
-/** @param {CanvasRenderingContext2D} context @param {number} left @param {number} top @param {Theme} theme */
-function paintDiamond(context, left, top, theme) {
+/** @param {CanvasRenderingContext2D} context @param {number} left @param {number} top @param {number} radius @param {Theme} theme */
+function paintDiamond(context, left, top, radius, theme) {
   context.beginPath();
-  context.moveTo(left, top - DIAMOND_RADIUS);
-  context.lineTo(left + DIAMOND_RADIUS, top);
-  context.lineTo(left, top + DIAMOND_RADIUS);
-  context.lineTo(left - DIAMOND_RADIUS, top);
+  context.moveTo(left, top - radius);
+  context.lineTo(left + radius, top);
+  context.lineTo(left, top + radius);
+  context.lineTo(left - radius, top);
   context.closePath();
   context.fillStyle = theme.paper;
   context.fill();
-  stroke(context, theme.ink, 2);
+  stroke(context, theme.ink, radius / 3.5);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Drawing} drawing */

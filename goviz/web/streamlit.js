@@ -24,6 +24,7 @@ const widgets = new Map();
 let stage = null;
 // The stage's controls stand in another column. Either may be put on the page first.
 const controlsSlot = div("gv-slot");
+const phone = matchMedia("(width < 640px)"); // as in stage.css
 let lastOpening = "";
 
 /** @type {Record<string, (component: Component) => Widget>} */
@@ -66,7 +67,9 @@ function makeStage({ parentElement, data, setStateValue }) {
     if (JSON.stringify(shown) !== told) setStateValue("shown", shown);
     told = JSON.stringify(shown);
   });
-  if (controls) controlsSlot.replaceChildren(controls.node);
+  // On a phone the other column is a screen away, and a slider is no use without its picture.
+  phone.onchange = () => controls && (phone.matches ? made.node : controlsSlot).append(controls.node);
+  phone.dispatchEvent(new Event("change"));
   stage = made;
   return made;
 }

@@ -5,14 +5,14 @@ import { clamp } from "./dom.js";
 /** @import { Drawing } from "./paint.js" */
 /** @typedef {{x: number, y: number, halfWidth: number, halfHeight: number}} Box */
 
-const ROOMY_SIDE = 220; // in a smaller panel a name has no capsule, which would hide the points
+const ROOMY_SIDE_EMS = 14.5; // in a smaller panel a name has no capsule, which would hide the points
 const WIDEST_SHARE = 0.3; // of the panel
 // The places to try, best first: a turn away from outwards, and a number of the tag's heights further off.
 const PLACES = [0, 1, 2].flatMap((further) => [0, 0.7, -0.7, 1.4, -1.4].map((turn) => ({ turn, further })));
 
 /** @param {CanvasRenderingContext2D} context @param {Drawing} drawing */
 export function paintTags(context, { scene, tags, viewport, theme }) {
-  const roomy = viewport.side >= ROOMY_SIDE;
+  const roomy = viewport.side >= ROOMY_SIDE_EMS * theme.size;
   const size = theme.size * clamp(viewport.side / 420, 0.75, 1.25);
   context.font = `700 ${size}px ${theme.font}`;
   context.textAlign = "center";
