@@ -18,9 +18,9 @@ from benchmarks import goviz, report
 from goviz.config import Change, parse_config
 from goviz.datasets import open_dataset
 from goviz.runs import lineage
-from goviz.runs.commands import is_watched
 from goviz.runs.files import disk_bytes
 from goviz.runs.store import create_run
+from goviz.runs.watching import is_watched
 from goviz.runs.writer import RunWriter
 from goviz.training.foreground import train_in_foreground
 from tests.driving import (

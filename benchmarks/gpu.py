@@ -14,6 +14,7 @@ from goviz.runs.commands import pending
 from goviz.runs.permissions import Action
 from goviz.runs.store import create_run
 from goviz.service.pool import Pool
+from goviz.service.steering import steer
 from goviz.training.graphed import GraphedTrainer
 from tests.driving import wait_until
 
@@ -81,18 +82,18 @@ def gpu_worker(home):
     try:
         for name, given in {"a cold worker": {"epochs": 1}, "a warm worker": {"epochs": 20}}.items():
             began, run = time.perf_counter(), watched(new_run(**given))
-            pool.command([run], Action.RESUME)
+            steer(pool, [run], Action.RESUME)
             wait_until(run.frame_steps)
             report(f"Train to first frame, {name}", time.perf_counter() - began, "s")
             began, steps = time.perf_counter(), set()
             wait_until(lambda run=run, steps=steps: steps.add(run.status().step) or not pool.holds(run))
         report("new steps reported a second", len(steps) / (time.perf_counter() - began))
-        pool.command([run := watched(new_run(epochs=100))], Action.RESUME)
+        steer(pool, [run := watched(new_run(epochs=100))], Action.RESUME)
         delays = []
         for count in range(6):
             time.sleep(0.7)
             began = time.perf_counter()
-            pool.tune([run], "lam", 0.2 + count / 10)
+            steer(pool, [run], Action.TUNE, {"lam": 0.2 + count / 10})
             wait_until(lambda count=count: len(run.changes()) > count and not pending(run))
             delays.append(time.perf_counter() - began)
         report("a slider's value in use, the slowest of six", max(delays), "s")

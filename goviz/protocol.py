@@ -20,6 +20,7 @@ Classes = Annotated[np.ndarray, Meta(extra_json_schema={"tsType": "Uint16Array"}
 Bytes = Annotated[np.ndarray, Meta(extra_json_schema={"tsType": "Uint8Array<ArrayBuffer>"})]
 
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
+RunIds = Annotated[list[str], Meta(min_length=1, extra_json_schema={"tsType": "string[]"})]
 Point = tuple[float, float]
 Range = tuple[float, float, float, float]  # left, right, bottom, top
 Settings = dict[str, float | str]  # see `Config.live_settings`
@@ -262,7 +263,7 @@ class Rename(Message, frozen=True):
 
 class Plot(Message, frozen=True):
     kind: str
-    runs: list[str]
+    runs: RunIds
     step: Count | None
     view: View
 
@@ -292,7 +293,7 @@ class Screen(Message, frozen=True):
 
 class Export(Message, frozen=True):
     ending: str
-    runs: list[str]
+    runs: RunIds
     screen: Screen | None
 
 

@@ -1,5 +1,6 @@
 """Start the app and a browser. The benchmarks use these too."""
 
+import json
 import os
 import shutil
 import socket
@@ -53,6 +54,11 @@ def serving(home, command=STREAMLIT_RUN, cwd=None, **environment):
         with suppress(psutil.NoSuchProcess):
             server.terminate()
         server.wait(90)
+
+
+def unpacked(answer):
+    """The JSON of a packed answer, without its arrays."""
+    return json.loads(answer[4 : 4 + int.from_bytes(answer[:4], "little")])
 
 
 def workers(server):

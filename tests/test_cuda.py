@@ -21,6 +21,7 @@ from goviz.runs.permissions import Action
 from goviz.runs.store import create_run, find_run
 from goviz.runs.watching import mark_watched
 from goviz.service.pool import Pool
+from goviz.service.steering import steer
 from goviz.training.foreground import train_in_foreground
 from goviz.training.graphed import GraphedTrainer
 from tests.conftest import QUICK, QUICK_FLAGS, features, finished, needs_cuda, new_run, write_digits
@@ -63,11 +64,11 @@ def test_a_streamed_folder_trains(tmp_path, monkeypatch):
 def test_the_apps_worker_streams_tunes_and_pauses():
     pool, run = Pool(), create_run(parse_config({"epochs": 200}))
     try:
-        pool.command([run], Action.RESUME)
+        steer(pool, [run], Action.RESUME)
         wait_until(lambda: mark_watched(run) or (run.live_path.exists() and run.status().epochs_done))
-        pool.tune([run], "lam", 0)
+        steer(pool, [run], Action.TUNE, {"lam": 0})
         wait_until(run.changes)
-        pool.command([run], Action.PAUSE)
+        steer(pool, [run], Action.PAUSE)
         wait_until(lambda: not pool.status(run).state.active)
     finally:
         pool.close()

@@ -14,8 +14,9 @@ from goviz import GovizError
 from goviz.config import parse_config
 from goviz.datasets import open_dataset
 from goviz.figures.exports import export, export_bytes
-from goviz.figures.scene import View, scene_of
+from goviz.figures.scene import scene_of
 from goviz.lessons.catalog import recorded
+from goviz.protocol import View
 from goviz.runs.store import create_run, rename_run
 from tests.conftest import HOSTILE, features, finished, lose_cached_images, new_run, posix_only, run_on, write_digits
 
@@ -26,17 +27,19 @@ def test_points_lie_in_the_region_of_their_prediction(loss, space):
     run = recorded(loss)
     scene = scene_of(run, run.frame(), View(space))
     inside = np.zeros(10_000, bool)
-    for region in scene["regions"]:
-        for ring in np.split(region["path"], np.flatnonzero(np.isnan(region["path"][:, 0]))):
-            inside ^= Outline(ring[~np.isnan(ring[:, 0])]).contains_points(scene["xy"]) & (
-                scene["predictions"] == region["class"]
+    for region in scene.regions:
+        for ring in np.split(region.path, np.flatnonzero(np.isnan(region.path[:, 0]))):
+            inside ^= Outline(ring[~np.isnan(ring[:, 0])]).contains_points(scene.xy) & (
+                scene.predictions == region.label
             )
     assert inside.mean() > 0.998
 
 
 def test_gos_terms_pull_along_or_across_and_center_loss_mixes_them():
     def parts(run, term):
-        return np.abs(scene_of(run, run.frame(), View(term=term))["arrows"]).max((0, 2)) > 1e-3  # radial, tangential
+        return (
+            np.abs(scene_of(run, run.frame(), View(term=term)).arrows.vectors).max((0, 2)) > 1e-3
+        )  # radial, tangential
 
     assert parts(recorded("go"), 0).tolist() == [False, True] and parts(recorded("go"), 1).tolist() == [True, False]
     assert parts(recorded("center"), 1).all()
@@ -45,8 +48,8 @@ def test_gos_terms_pull_along_or_across_and_center_loss_mixes_them():
 def test_above_two_dimensions_views_say_what_they_are():
     run = finished(new_run(feature_dim=16))
     projected, exact = (scene_of(run, run.frame(), View(space, focus=3)) for space in ("plane", "unrolled"))
-    assert projected["scale"] == "PCA projection of 16-D" and projected["focus"]["row"] == 3
-    assert np.allclose(exact["xy"][:, 1], np.linalg.norm(features(run), axis=1)) and exact["xy"][:, 0].min() >= 0
+    assert projected.scale == "PCA projection of 16-D" and projected.focus.row == 3
+    assert np.allclose(exact.xy[:, 1], np.linalg.norm(features(run), axis=1)) and exact.xy[:, 0].min() >= 0
 
 
 def test_tables_hold_the_exact_features(tmp_path):

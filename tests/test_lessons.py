@@ -11,6 +11,7 @@ from goviz.lessons import claims, sandbox
 from goviz.lessons.catalog import ANIMATED, STILL, recorded
 from goviz.losses import GOLoss
 from goviz.paths import RECORDED
+from goviz.protocol import Sandbox
 from goviz.runs import lineage
 from goviz.runs.commands import send
 from goviz.runs.files import disk_bytes
@@ -79,7 +80,7 @@ def test_the_sandboxs_force_is_autograds(x, w, alpha, lam):
 
 def test_descents_end_where_the_lesson_says():
     x, w = np.array([-0.7, 0.5]), np.array([1.3, 1.0])
-    inner, distance, go = (panel["path"][-1] for panel in sandbox.sandbox_panels(x, w, 20, 0.1, True)["panels"])
+    inner, distance, go = (panel.path[-1] for panel in sandbox.sandbox_panels(Sandbox(x, w, 20, 0.1, True)).panels)
     assert max(inner) >= sandbox.EDGE and np.allclose(distance, w, atol=0.02) and np.allclose(go, w, atol=0.05)
-    turned = sandbox.sandbox_panels(x, w, 20, 0, True)["panels"][2]["path"][-1]
+    turned = sandbox.sandbox_panels(Sandbox(x, w, 20, 0, True)).panels[2].path[-1]
     assert np.allclose(turned, w / np.hypot(*w) * np.hypot(*x), atol=0.02)

@@ -137,7 +137,7 @@ def test_each_card_is_the_same_with_torch_as_without():
     for name, card in cards().items():
         assert Card.of(type(make(name)[0])) == card
         assert card.explanation and card.citation
-        assert not re.search(r"<\w+>", card.formula_with(card.defaults))
+        assert set(re.findall(r"<(\w+)>", card.formula)) <= card.hyperparameters.keys()
 
 
 def test_go_has_its_public_shape():

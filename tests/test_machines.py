@@ -22,10 +22,12 @@ from goviz.datasets.prepare import prepare
 from goviz.networks.samplenet import AveragePool
 from goviz.paths import APP
 from goviz.runs import files
-from goviz.runs.commands import mark_watched, pending, send
+from goviz.runs.commands import pending, send
 from goviz.runs.permissions import Action
 from goviz.runs.store import create_run, delete_run, find_run
+from goviz.runs.watching import mark_watched
 from goviz.service.pool import Pool
+from goviz.service.steering import steer
 from goviz.training import device, worker
 from goviz.training.trainer import Trainer
 from tests.conftest import QUICK, QUICK_FLAGS, features, finished, new_run, write_digits
@@ -161,7 +163,7 @@ def test_the_apps_worker_streams_a_folder_through_loader_processes(tmp_path, mon
     config = parse_config({"dataset": write_digits(tmp_path / "own", each=40), "epochs": 1, "batch_size": 8})
     pool, run = Pool(), create_run(config, images=prepare(config).key)
     try:
-        pool.command([run], Action.RESUME)
+        steer(pool, [run], Action.RESUME)
         wait_until(lambda: not pool.status(run).state.active)
     finally:
         pool.close()

@@ -10,11 +10,12 @@ from goviz.datasets import folders
 from goviz.geometry.comparison import group_by_seed
 from goviz.paths import APP
 from goviz.runs import lineage
-from goviz.runs.commands import send
+from goviz.runs.commands import send, wanted_config
 from goviz.runs.permissions import Action, allows
 from goviz.runs.store import create_run, find_run, list_runs
 from goviz.runs.writer import RunWriter
 from goviz.service.pool import Pool
+from goviz.service.steering import steer
 from tests.conftest import (
     QUICK_FLAGS,
     contents,
@@ -127,10 +128,10 @@ def test_nothing_changes_a_finished_run(goviz):
 
 
 def test_a_slider_forks_a_finished_run_and_a_sweeps_cell_in_any_state(monkeypatch):
-    monkeypatch.setattr(Pool, "_submit", lambda *_: None)
+    monkeypatch.setattr(Pool, "submit", lambda *_: None)
     done, cell = finished(new_run()), finished(create_run(new_run().first_config, sweep="grid"))
     edit_json(cell.path / "status.json", lambda status: status.update(state="stopped"))
     before = [contents(done), contents(cell)]
-    forks = Pool().tune([done, cell], "lam", 1)
-    assert [fork.config()["lam"] for fork in forks] == [1, 1] and [contents(done), contents(cell)] == before
+    forks = steer(Pool(), [done, cell], Action.TUNE, {"lam": 1})
+    assert [wanted_config(fork)["lam"] for fork in forks] == [1, 1] and [contents(done), contents(cell)] == before
     assert not forks[1].about.sweep and allows(cell, Action.RESUME)

@@ -1,27 +1,31 @@
 """The app as a process: installed, safe by default, and tidy when it stops."""
 
-import asyncio
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
-from goviz.ui.routes import news
-from starlette.datastructures import QueryParams
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from goviz.paths import APP
 from goviz.runs.permissions import Action
-from goviz.runs.store import delete_run
 from goviz.service.pool import Pool
-from tests.conftest import QUICK_FLAGS, finished, new_run, set_status
-from tests.driving import is_gone, serving, wait_until, workers
+from goviz.service.steering import steer
+from tests.conftest import QUICK_FLAGS, finished, new_run
+from tests.driving import is_gone, serving, unpacked, wait_until, workers
+
+
+def call(server, name, **request):
+    with connect(f"{server.url.replace('http', 'ws')}/goviz/calls", origin=server.url) as connection:
+        connection.send(json.dumps({"id": 1, "name": name, "request": request}))
+        return unpacked(connection.recv())
 
 
 def test_settings_are_safe():
@@ -52,9 +56,10 @@ def test_installed_outside_the_checkout(tmp_path, home, source, ending):
     assert where.strip() == str(site / "goviz" / "app")
 
     with serving(home, [*command, "app", "--port"], tmp_path, PYTHONPATH=str(site)) as server:
-        assert json.load(urlopen(f"{server.url}/goviz/state?run=go"))[0]["state"] == "recorded"
+        assert call(server, "describe", run="go", loss="go")["reply"]["title"] == "GO"
+        assert urlopen(f"{server.url}/goviz/web/any/stage.js").status == 200
         assert {each.laddr.ip for each in server.net_connections() if each.status == "LISTEN"} == {"127.0.0.1"}
-        for path in ("/", "/goviz/state?run=go"):
+        for path in ("/", "/goviz/image?run=go&split=test&id=0"):
             with pytest.raises(HTTPError, match="400"):
                 urlopen(Request(server.url + path, headers={"Host": "elsewhere.example"}))
         (worker,) = workers(server)
@@ -66,7 +71,8 @@ def test_installed_outside_the_checkout(tmp_path, home, source, ending):
 def test_no_process_outlives_the_app_in_the_middle_of_a_umap(home, ending):
     run = finished(new_run(feature_dim=8))
     with serving(home) as server:
-        assert b"while UMAP is computed" in urlopen(f"{server.url}/goviz/scene?run={run.id}&space=umap").read()
+        shots = [{"run": run.id, "step": None, "arrow_scale": None}]
+        assert call(server, "show", shots=shots, known=[], view={"space": "umap"})["reply"]["scenes"][0]["pending"]
         children = server.children(recursive=True)
         assert len(children) > len(workers(server))
         server.send_signal(ending)
@@ -75,31 +81,22 @@ def test_no_process_outlives_the_app_in_the_middle_of_a_umap(home, ending):
     assert not list(run.path.rglob("umap*")), "the app waited for it"
 
 
-def test_news_waits_until_a_run_changes(monkeypatch):
-    run = new_run()
-    monkeypatch.setattr("goviz.ui.routes.LONGEST_WAIT_SECONDS", 60)
-
-    async def answer(after):
-        return (await news(SimpleNamespace(query_params=QueryParams(run=run.id, after=after)))).body.decode()
-
-    async def scenario():
-        waiting = asyncio.create_task(answer(first := await answer("")))
-        await asyncio.sleep(0.05)
-        assert not waiting.done()
-        set_status(run, step=1)
-        assert (second := await waiting) != first
-        monkeypatch.setattr("goviz.ui.routes.LONGEST_WAIT_SECONDS", 0.05)
-        assert await answer(second) == second
-        delete_run(run)
-        assert await answer(second) == ""
-
-    with ThreadPoolExecutor() as thread:  # Playwright may hold this thread's event loop
-        thread.submit(asyncio.run, scenario()).result()
+def test_only_the_apps_own_pages_may_open_a_websocket(home):
+    with serving(home) as server:
+        port = server.url.rpartition(":")[2]
+        for path in ("goviz/calls", "_stcore/stream"):
+            for origin in (None, "null", "http://elsewhere.example", "http://127.0.0.1:1", f"http://localhost:{port}"):
+                with pytest.raises(InvalidStatus, match="403"):
+                    connect(f"ws://127.0.0.1:{port}/{path}", origin=origin)
+        # As a page would whose own name had been made to point at this machine.
+        with socket.create_connection(("127.0.0.1", port)) as rebound, pytest.raises(InvalidStatus):
+            connect("ws://elsewhere.example/goviz/calls", sock=rebound, origin="http://elsewhere.example")
+        assert call(server, "list")["reply"]["rows"] == []
 
 
 def test_closing_the_pool_checkpoints_and_ends_its_workers():
     pool, run = Pool(), new_run(epochs=1000, train_size=3200)
-    pool.command([run], Action.RESUME)
+    steer(pool, [run], Action.RESUME)
     wait_until(lambda: run.status().step > 0)
     pool.close()
     assert run.status().state == "stopped" and run.checkpoint_steps()[-1] == run.status().step > 0

@@ -98,4 +98,4 @@ def _latest() -> list[Run]:
     """A sweep's cell is nobody's latest run."""
     recent = [(run, run.state) for run in list_runs()[:RECENT_RUNS]]
     own = [(run, state) for run, state in recent if state is not State.UNREADABLE and not run.about.sweep]
-    return [run for run, _ in sorted(own, key=lambda each: not each[1].active)][:1]
+    return [max(own, key=lambda each: (each[1].active, each[0].about.created))[0]] if own else []

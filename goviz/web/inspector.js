@@ -70,15 +70,11 @@ export class Inspector {
       return [this.#image(focus), div("", div("", `image ${focus}`), div("", "label ", bold(label)))];
     });
     const cards = panels.flatMap((panel) => {
-      const { scene, view } = panel.picture ?? {};
-      if (!scene?.focus || view?.focus !== focus) return [];
-      const { facts, forces } = scene.focus;
-      return {
-        title: panels.length > 1 ? `${panel.title.textContent}: ` : "",
-        verdict: panel.verdict(focus),
-        facts,
-        forces,
-      };
+      const verdict = panel.verdict(focus);
+      // An exported page has no numbers for single points.
+      const numbers = panel.picture?.view.focus === focus ? panel.picture.scene.focus : null;
+      const title = panels.length > 1 ? `${panel.title.textContent}: ` : "";
+      return verdict ? { title, verdict, facts: numbers?.facts ?? [], forces: numbers?.forces ?? [] } : [];
     });
     fill(this.pinned, cards, () =>
       cards.map(({ title, verdict, facts, forces }) =>
@@ -87,7 +83,12 @@ export class Inspector {
           {},
           element("p", {}, bold(title), "predicted ", prediction(verdict)),
           div("gv-numbers", ...facts.map((fact) => element("span", {}, fact))),
-          element("table", {}, this.#forceHeadings(), ...forces.map((cells) => row("td", cells))),
+          element(
+            "table",
+            { hidden: !forces.length },
+            this.#forceHeadings(),
+            ...forces.map((cells) => row("td", cells)),
+          ),
         ),
       ),
     );
