@@ -413,6 +413,7 @@ class Forms(Message, frozen=True):
 
     parameters: dict[str, list[str]]
     opened: list[str]  # the runs that a form last put on the stage
+    panel: int  # the one of them to steer
     opening: str  # new each time that one does
 
 

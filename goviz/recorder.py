@@ -23,7 +23,7 @@ from goviz.runs.frames import SPLITS, Frame
 from goviz.runs.store import create_run
 from goviz.runs.watching import Pin, is_watched, pins_of
 from goviz.runs.writer import RunWriter
-from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, Cadence, Sizes, sample_ids
+from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, THRIFTY, WHOLE, LiveClock, Sizes, kept_sizes, sample_ids
 from goviz.training.capture import capture
 from goviz.training.device import describe_environment
 
@@ -50,7 +50,8 @@ class Recorder:
         self._splits = (test, (train[0][shown], train[1][shown]))
         self._network, self._loss, self._device = network, loss, next(network.parameters()).device
         self._class_names = list(class_names) or [str(k) for k in range(1 + int(max(train[1].max(), test[1].max())))]
-        self._cadence, self._epochs, self._step = Cadence(steps_per_epoch), epochs, 0
+        self._steps_per_epoch, self._epochs, self._step = steps_per_epoch, epochs, 0
+        self._clock = LiveClock()
 
     def __enter__(self) -> Self:
         frame, card = self._frame(EARLY), Card.of(type(self._loss))
@@ -69,7 +70,7 @@ class Recorder:
         self._began_at = time.perf_counter()
         self._report(
             state=State.RUNNING,
-            steps_per_epoch=self._cadence.steps_per_epoch,
+            steps_per_epoch=self._steps_per_epoch,
             class_names=self._class_names,
             environment=describe_environment(self._device, bf16=False),
         )
@@ -78,19 +79,19 @@ class Recorder:
     def step(self, **terms: float | Tensor) -> None:
         """Any `terms`, such as those of `loss.terms`, are drawn as curves."""
         self._step += 1
-        if terms and self._step % max(1, self._cadence.steps_per_epoch // ROWS_PER_EPOCH) == 0:
+        if terms and self._step % max(1, self._steps_per_epoch // ROWS_PER_EPOCH) == 0:
             values = {name: torch.as_tensor(term).item() for name, term in terms.items()}
             if all(map(math.isfinite, values.values())):  # not those of a step that a GradScaler skipped
                 self._writer.add_batches({"step": self._step, "accuracy": None, "terms": values})
-        if (due := self._cadence.due(self._step)) is LIVE:
-            with self._cadence.streaming():
+        if sizes := kept_sizes(self._step, self._steps_per_epoch):
+            self._writer.keep(frame := self._frame(sizes), on_stage=True)
+            if sizes is WHOLE:
+                self._writer.add_epoch(frame, measure_frame)
+                self._report()
+        elif self._clock.is_due(THRIFTY):
+            with self._clock.streaming():
                 if is_watched(self.run):
                     self._writer.show(self._frame(LIVE, pins_of(self.run)))
-                self._report()
-        elif due:
-            self._writer.keep(frame := self._frame(due), on_stage=True)
-            if due is WHOLE:
-                self._writer.add_epoch(frame, measure_frame)
                 self._report()
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: object) -> None:

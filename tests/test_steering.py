@@ -154,3 +154,21 @@ def test_a_fork_that_names_a_value_keeps_it_though_it_was_in_force():
     parent = finished(new_run([Change(12, "lam", 1), Change(12, "alpha", 5)]))
     assert lineage.fork(parent, 1, {"lam": 0.1}).changes() == [(12, "alpha", 5)]
     assert lineage.fork(parent, 1, {}, later_tuning=False).changes() == []
+
+
+def test_a_fork_is_as_long_as_its_parent_even_without_the_later_tuning():
+    parent = finished(new_run([Change(16, "lam", 1), Change(16, "epochs", 3)]))
+    assert finished(lineage.fork(parent, 1, {}, later_tuning=False)).status().epochs_done == 3
+
+
+def test_the_entrants_live_frames_are_of_one_step():
+    runs, steps = [new_run(loss=loss, train_size=3200, epochs=1) for loss in ("go", "ring", "triplet")], set()
+
+    def watch():
+        for run in runs:
+            mark_watched(run)
+        if all(run.live_path.exists() for run in runs):
+            steps.add(frozenset(run.frame().step for run in runs))
+
+    play(racing(*runs), each_round=watch)
+    assert steps and all(len(together) == 1 for together in steps)

@@ -52,7 +52,7 @@ def _forces(terms: list[str], forces: np.ndarray) -> list[tuple[str, str, str]]:
     def shown(part: float) -> str:
         return f"{part:+.3f}" if abs(part) >= SMALLEST_SHOWN_FORCE else "0"
 
-    named = list(zip(terms, forces, strict=True))
+    named = [(f"{term} term", force) for term, force in zip(terms, forces, strict=True)]
     if len(terms) > 1:
         named.append(("total", forces.sum(0)))
     return [(name, shown(tangential), shown(radial)) for name, (radial, tangential) in named]

@@ -28,4 +28,6 @@ def _math(element: Element, card: Card) -> MathElement:
     text = unescape(element.text or "").replace("^", "ˆ")  # a text font's caret is as large as a letter
     setting = next((name for name in card.hyperparameters if text == f"<{name}>"), "")
     attributes = {name: value for name, value in element.attrib.items() if name in ATTRIBUTES}
+    if text == "‖":  # Firefox would space it as "is parallel to"
+        attributes |= {"lspace": "0", "rspace": "0"}
     return MathElement(element.tag, attributes, text, setting, [_math(child, card) for child in element])

@@ -17,8 +17,9 @@ from goviz.runs import Run
 TITLE_LETTERS = 44  # that fit above a panel at full size
 TAG_LETTERS = 16
 TAG_GAP = 0.055  # between a cluster and its tag, as a share of the panel's shorter side
+DOT_ALPHA, FAINT_ALPHA = 0.8, 0.1
 FILL_ALPHAS = {"region": 0.075, "band": 0.15}
-TRUE_TO_LENGTH: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "minlength": 0, "zorder": 3}
+TRUE_TO_LENGTH: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "minlength": 0}
 LINE_STYLES = {"ray": ":", "ring": "--", "line": "-"}
 
 Cloud = list[tuple[Line2D, np.ndarray]]  # the dots' artists, each with its rows of the scene
@@ -40,7 +41,8 @@ def draw_as_on_screen(panel: Axes, run: Run, scene: Scene, title: str, view: Sta
     visible = scene.labels != scene.predictions if view.mistakes else np.ones(len(scene.ids), bool)
     side = _shorter_side(framing.range, framing.aspect)
     _shapes(panel, scene, [*(scene.regions if view.regions else []), *scene.shapes])
-    _dots(panel, scene, visible)
+    for dots, _ in _dots(panel, scene, visible):
+        dots.set_alpha(FAINT_ALPHA if view.images else DOT_ALPHA)
     if rows := [row for row in framing.pictured if row < len(scene.ids)]:
         _images(panel, scene, rows, images_of(run, view.split).images[scene.ids[rows]], framing.image_side * side)
     if scene.focus:
@@ -49,9 +51,9 @@ def draw_as_on_screen(panel: Axes, run: Run, scene: Scene, title: str, view: Sta
     if scene.arrows:
         shown = visible[scene.arrows.rows] | bool(scene.focus)
         starts, vectors = scene.xy[scene.arrows.rows][shown], scene.arrows.vectors[shown] * side
-        width = 0.008 if scene.focus else 0.003
+        width, layer = (0.008, 4) if scene.focus else (0.003, 2.3)  # the images lie between those
         for part, color in enumerate((RADIAL, TANGENTIAL)):
-            panel.quiver(*starts.T, *vectors[:, part].T, color=color, width=width, **TRUE_TO_LENGTH)
+            panel.quiver(*starts.T, *vectors[:, part].T, color=color, width=width, zorder=layer, **TRUE_TO_LENGTH)
     _labels(panel, scene, title, framing.range, framing.aspect)
 
 
@@ -66,7 +68,7 @@ def _dots(panel: Axes, scene: Scene, visible: np.ndarray) -> Cloud:
     cloud = []
     for color in dict.fromkeys([*np.delete(colors, scene.picked), *colors]):  # grey first, so that it lies behind
         rows = np.flatnonzero(visible & (colors[scene.labels] == color))
-        (dots,) = panel.plot(*scene.xy[rows].T, "o", color=color, markersize=size, markeredgewidth=0, alpha=0.8)
+        (dots,) = panel.plot(*scene.xy[rows].T, "o", color=color, markersize=size, markeredgewidth=0, alpha=DOT_ALPHA)
         cloud.append((dots, rows))
     return cloud
 

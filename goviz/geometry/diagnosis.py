@@ -40,7 +40,8 @@ def diagnose(points: Points, class_names: list[str]) -> str:
     if swapped[first, second] > 0.35:
         return (
             f"Classes {class_names[first]} and {class_names[second]} have merged: {swapped[first, second]:.0%} of "
-            "their images are taken for each other. Train longer, lower the margin or λ, or try another seed."
+            "their images are taken for each other. Train longer, lower the learning rate, a margin or λ, or try "
+            "another seed."
         )
     if neglected and points.accuracy - balanced >= NOTABLE_IMBALANCE:
         return (

@@ -85,7 +85,8 @@ def fork(
     """A new run that shares the parent's past up to `epoch`, by default its last. The parent is only read.
 
     `first` takes the place of the parent's first config, where the user has named its loss's file again. With
-    `later_tuning`, the fork makes the parent's later changes too, except to what it sets itself.
+    `later_tuning`, the fork makes the parent's later changes too, except to what it sets itself. It gets the
+    parent's later epochs in any case, so that both futures are as long.
     """
     require(parent, Action.FORK)
     first, status, epochs = first or parent.first_config, parent.status(), forkable_epochs(parent)
@@ -95,7 +96,9 @@ def fork(
     if epoch not in epochs:
         raise GovizError(f"Run {parent.id} has weights for epochs {', '.join(map(str, epochs))}, not {epoch}.")
     step = epoch * status.steps_per_epoch
-    inherited = [change for change in parent.changes() if later_tuning or change.step <= step]
+    inherited = [
+        change for change in parent.changes() if later_tuning or change.step <= step or change.name == "epochs"
+    ]
     changes = with_tuning(first, inherited, step, status.steps_per_epoch, wanted)
     if epoch >= first.after(change for change in changes if change.step <= step).epochs:
         changes = with_length(changes, step, epoch + EXTRA_EPOCHS)  # from the very end, there is no future to play

@@ -32,23 +32,25 @@ SMOOTH = Rate(0.09, 0.5, 0.018)
 THRIFTY = Rate(0.29, 0.3, 0)
 
 
-class Cadence:
-    def __init__(self, steps_per_epoch: int) -> None:
-        self.steps_per_epoch = steps_per_epoch
+def kept_sizes(step: int, steps_per_epoch: int) -> Sizes | None:
+    """Of this step's frame on the timeline, if it has one."""
+    if step % steps_per_epoch == 0:
+        return WHOLE
+    return EARLY if step in EARLY_STEPS and step < steps_per_epoch else None
+
+
+class LiveClock:
+    def __init__(self) -> None:
+        self._due_at = 0.0
         self._last_due_at = 0.0
         self._last_began_at = 0.0
-        self._last_seconds = 0.0  # that the last live frame took
-        self._due_at = 0.0
+        self._last_seconds = 0.0
 
-    def due(self, step: int, rate: Rate = THRIFTY, entrants: int = 1) -> Sizes | None:
-        if step % self.steps_per_epoch == 0:
-            return WHOLE
-        if step in EARLY_STEPS and step < self.steps_per_epoch:
-            return EARLY
-        affordable_at = self._last_began_at + entrants * self._last_seconds / rate.largest_share
+    def is_due(self, rate: Rate) -> bool:
+        affordable_at = self._last_began_at + self._last_seconds / rate.largest_share
         # Counted from when the last was due, since it had to wait for a step to end.
         self._due_at = max(self._last_due_at + rate.seconds, self._last_began_at + rate.seconds / 2, affordable_at)
-        return LIVE if time.perf_counter() >= self._due_at else None
+        return time.perf_counter() >= self._due_at
 
     @contextmanager
     def streaming(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from goviz.runs import Run
 from goviz.runs.commands import all_at_once
 from goviz.runs.writer import RunWriter
+from goviz.training.cadence import SMOOTH, THRIFTY, LiveClock
 from goviz.training.failures import explain
 from goviz.training.graphed import GraphedTrainer
 from goviz.training.session import Session
@@ -31,6 +32,7 @@ class Race:
         self.sessions: dict[Run, Session] = {}
         self.failures: dict[Run, Exception] = {}
         self.stopping = threading.Event()
+        self._clock = LiveClock()
         self._next_look_at = 0.0
 
     def enter(self, run: Run) -> None:
@@ -44,8 +46,7 @@ class Race:
     def advance(self) -> None:
         """One round. It first waits, briefly, if no entrant is due."""
         due_at = min((session.next_step_at for session in self.sessions.values()), default=0)
-        free_at = max((session.page_is_busy_until for session in self.sessions.values()), default=0)
-        if (wait := max(free_at, min(due_at, self._next_look_at)) - time.monotonic()) > 0:
+        if (wait := min(due_at, self._next_look_at) - time.monotonic()) > 0:
             time.sleep(wait)
 
         now = time.monotonic()
@@ -54,7 +55,17 @@ class Race:
                 self._each(lambda session: session.obey(now))
         if self.stopping.is_set():
             self._each(Session.stop)
-        self._each(lambda session: session.advance(now, len(self.sessions)))
+        self._each(lambda session: session.advance(now))
+        self._stream(now)
+
+    def _stream(self, now: float) -> None:
+        """Live frames, of all the entrants at one step."""
+        moved = [session for session in self.sessions.values() if session.has_moved]
+        rate = SMOOTH if any(session.wants_smooth_frames(now) for session in moved) else THRIFTY
+        if moved and self._clock.is_due(rate):
+            with self._clock.streaming():
+                self._each(Session.stream)
+            time.sleep(rate.seconds_for_the_page)
 
     def _has_news(self, now: float) -> bool:
         if any(session.at_end for session in self.sessions.values()):

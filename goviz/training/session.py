@@ -19,7 +19,7 @@ from goviz.runs.lineage import schedule_start, with_length, with_tuning
 from goviz.runs.permissions import Action
 from goviz.runs.watching import is_attended, is_watched, pins_of
 from goviz.runs.writer import RunWriter
-from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, SMOOTH, THRIFTY, WHOLE, Cadence
+from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, kept_sizes
 from goviz.training.checkpoints import checkpoint_of, open_trainer
 from goviz.training.device import describe_environment
 from goviz.training.pace import Pace
@@ -32,7 +32,7 @@ LINGER_SECONDS = 1.5
 
 
 class Session:
-    """The caller calls `obey` and `advance` until `over`, and then closes the writer.
+    """The caller calls `obey`, `advance` and `stream` until `over`, and then closes the writer.
 
     Whatever finds a number that is not finite raises FloatingPointError before it stores anything.
     """
@@ -45,17 +45,17 @@ class Session:
             self.dataset = prepare_for(self.run)
         self._return_to_checkpoint()
         self.steps_per_epoch = self.trainer.batches.steps_per_epoch
-        self.cadence = Cadence(self.steps_per_epoch)
         self.pace = Pace(self.run.first_config.epochs * self.steps_per_epoch)
 
         # What the run has been told. A paused one is also opened just to be tuned or stepped, and stays paused.
         self.state = State.PAUSED if stored.state is State.PAUSED else State.RUNNING
         self.paced, self.endless = stored.paced, stored.endless
         self.over = False
-        self.page_is_busy_until = 0.0
+        self.has_moved = False  # whether this round's step is worth a live frame
         self._steps_owed = 0
         self._linger_until = 0.0
         self._tuned_at = -math.inf
+        self._is_watched = True
         self._drag = ""  # that made the last change
         self._obeyed: set[Path] = set()  # commands, whose files a reader may keep from being removed
         self._resting_frame: Frame | None = None
@@ -109,15 +109,27 @@ class Session:
         if self.at_end and not self.over:
             self._end(State.FINISHED)
 
-    def advance(self, now: float, entrants: int) -> None:
+    def advance(self, now: float) -> None:
         """Take a step if one is due, or come to rest."""
+        self.has_moved = False
         with self._working():
             if now >= self.next_step_at:
-                self._take_step(now, entrants)
+                self._take_step(now)
             elif self.state is not State.RUNNING:
                 self._rest()
                 # A sender that still saw the run training has not asked for a worker.
                 self.over = now >= self._linger_until and not self.has_commands()
+
+    def wants_smooth_frames(self, now: float) -> bool:
+        return (self.paced or now < self._tuned_at + LINGER_SECONDS) and self._is_watched
+
+    def stream(self) -> None:
+        if self.has_moved:
+            with self._working():
+                self._is_watched = is_watched(self.run)
+                if self._is_watched:
+                    self.writer.show(self.trainer.frame(LIVE, pins_of(self.run)))
+                self._report()
 
     def stop(self) -> None:
         """The process is ending."""
@@ -209,7 +221,7 @@ class Session:
             self.trainer.retune(self.trainer.config.after([self.changes[self._applied]]))
             self._applied += 1
 
-    def _take_step(self, now: float, entrants: int) -> None:
+    def _take_step(self, now: float) -> None:
         restarted_at = schedule_start(self.changes, self.step)
         rate = learning_rate(self.trainer.config, self.step, self.steps_per_epoch, restarted_at)
         for name, value in (self.trainer.train_step(rate) | {"steps": 1}).items():
@@ -220,17 +232,11 @@ class Session:
 
         if self.step * ROWS_PER_EPOCH % self.steps_per_epoch < ROWS_PER_EPOCH:
             self._log_batches()
-        frame_rate = SMOOTH if self.paced or now < self._tuned_at + LINGER_SECONDS else THRIFTY
-        if (due := self.cadence.due(self.step, frame_rate, entrants)) is WHOLE:
+        if (sizes := kept_sizes(self.step, self.steps_per_epoch)) is WHOLE:
             self._finish_epoch()
-        elif due is EARLY:
-            self.writer.keep(self.trainer.frame(EARLY))
-        elif due is LIVE and self.state is State.RUNNING:
-            with self.cadence.streaming():
-                if is_watched(self.run):
-                    self.writer.show(self.trainer.frame(LIVE, pins_of(self.run)))
-                    self.page_is_busy_until = time.monotonic() + frame_rate.seconds_for_the_page
-                self._report()
+        elif sizes:
+            self.writer.keep(self.trainer.frame(sizes))
+        self.has_moved = sizes is not WHOLE and self.state is State.RUNNING
         self._apply_due_changes()  # in a replay, they may add epochs at what was the end
 
     def _log_batches(self) -> None:

@@ -178,7 +178,8 @@ export class Controls {
 
 /** @param {Overview} overview @param {boolean} forks @param {boolean} inThePast */
 function hintFor({ state, active }, forks, inThePast) {
-  if (inThePast) return "These were the values then. A slider acts at the end.";
+  if (inThePast)
+    return `These are the picture's values. A slider ${forks ? "trains a copy from" : "acts at"} the run's end.`;
   if (forks) return "A slider trains a copy. This run stays as it is.";
   if (state === "paused") return "While it is paused, a slider moves the arrows.";
   return active ? "A slider acts as you drag it." : "A slider starts it again.";

@@ -107,7 +107,9 @@ export class Feed {
     const [shot, ...others] = this.#shots();
     const shots = after && shot?.step === null && !others.length ? [shot] : [];
     const news = await this.#watch(lineup, after, shots).catch((error) => {
-      if (lineup === state.lineup) throw error;
+      if (lineup !== state.lineup) return;
+      this.#opened = ""; // a run may have been deleted, and the others must go on
+      throw error;
     });
     if (!news || lineup !== state.lineup || number < this.#answered) return;
     this.#answered = number;

@@ -9,6 +9,7 @@ import { exportMenu } from "./exporting.js";
 
 const REFRESH_MS = 1000;
 const PAGE_ROWS = 100;
+const HIGHEST_FIRST = ["epochs", "accuracy", "balanced", "megabytes", "id"];
 const ACTIVE = ["queued", "starting", "running"];
 
 const percent = (/** @type {number | null} */ share) => (share === null ? "–" : `${(100 * share).toFixed(2)}%`);
@@ -211,7 +212,10 @@ export class RunsTable {
 
   /** @param {keyof Row} field */
   #sortBy(field) {
-    this.#order = { field, sign: field === this.#order.field ? -this.#order.sign : 1 };
+    this.#order = {
+      field,
+      sign: field === this.#order.field ? -this.#order.sign : HIGHEST_FIRST.includes(field) ? -1 : 1,
+    };
     this.#update();
   }
 

@@ -21,6 +21,7 @@ export function controlFor(spec, onInput) {
 
 export class Slider {
   #value = Number.NaN;
+  #given = Number.NaN; // the value to show, once the user has let go
   #drag = "";
   #held = false;
   #movedAt = -Infinity;
@@ -46,6 +47,7 @@ export class Slider {
   /** @param {number} value */
   show(value, disabled = false) {
     setAttributes(this.input, { disabled });
+    this.#given = value;
     if (this.#held || value === this.#value) return;
     this.#setValue(value);
     this.input.valueAsNumber = POSITIONS * this.#shareOf(value);
@@ -54,6 +56,7 @@ export class Slider {
   #release() {
     this.#held = false;
     this.#movedAt = -Infinity;
+    this.show(this.#given, this.input.disabled); // it differs if the drag's value was refused
   }
 
   /** @param {number} value */
@@ -61,6 +64,7 @@ export class Slider {
     if (value === this.#value) return;
     if (!this.#held && performance.now() - this.#movedAt > KEY_GESTURE_MS) this.#drag = newDrag();
     this.#movedAt = performance.now();
+    this.#given = value;
     this.#setValue(value);
     this.onInput(value, this.#drag);
   }

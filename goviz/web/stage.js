@@ -100,7 +100,7 @@ export class Stage {
     const byProgress = overviews.toSorted((first, second) => first.progress - second.progress);
     const slowest = byProgress.find(({ active }) => active) ?? overviews[this.state.steered];
     setAttributes(this.progress, { hidden: slowest.progress >= 1, value: slowest.progress.toFixed(2) });
-    setText(this.facts, slowest.facts);
+    setText(this.facts, this.state.options.role === "lesson" ? "" : slowest.facts);
     const hasArrows = scenes.some(({ arrows, focus }) => arrows && (focus || view.term !== "off"));
     setAttributes(this.legend, { hidden: !hasArrows });
 

@@ -112,10 +112,10 @@ export class State {
     this.notify();
   }
 
-  /** Other runs, seen afresh. @param {string[]} runs */
-  open(runs) {
+  /** Other runs, seen afresh. @param {string[]} runs @param {number} panel */
+  open(runs, panel) {
     this.replaying = false;
-    this.setRuns(runs, { at: null, focus: null, panel: 1, zoom: {} });
+    this.setRuns(runs, { at: null, focus: null, panel, zoom: {} });
   }
 
   /** @param {string[]} runs @param {Partial<StageView>} change @param {Entry} entry */

@@ -88,7 +88,7 @@ class FormsMirror {
   configure(forms) {
     this.forms = forms;
     this.address.write(forms.parameters, "replace");
-    if (forms.opened.length && forms.opening !== lastOpening) stage?.state.open(forms.opened);
+    if (forms.opened.length && forms.opening !== lastOpening) stage?.state.open(forms.opened, forms.panel);
     lastOpening = forms.opening;
   }
 

@@ -5,6 +5,7 @@ import os
 import re
 from base64 import b64decode
 from io import BytesIO
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
 
+from goviz.runs import Run
 from goviz.runs.store import find_run
 from tests.driving import BROWSER, STAGE, press, slider, wait_until
 
@@ -43,7 +45,7 @@ def open_runs(page, count=1, besides=()):
 
 
 def train(page, count=1):
-    before = [find_run(run_id) for run_id in query(page).get("run", [])]
+    before = [Run(Path(run_id)) for run_id in query(page).get("run", [])]
     press(page, "Train")
     runs = open_runs(page, count, besides=before)
     expect(page.locator(STAGE).first).to_have_attribute("data-run", runs[0].id)

@@ -12,6 +12,7 @@ from goviz.sweeps.results import Row, claim_folder, write_results
 from tests.browser.acting import (
     LONG,
     MARKS,
+    choose,
     expect_in_address,
     expect_state,
     fill,
@@ -19,7 +20,7 @@ from tests.browser.acting import (
     query,
     train,
 )
-from tests.conftest import HOSTILE, write_digits
+from tests.conftest import HOSTILE, finished, run_on, write_digits
 from tests.driving import STAGE, press
 
 pytestmark = MARKS
@@ -49,6 +50,7 @@ def test_an_error_stays_by_its_field_until_it_is_mended(visit, tmp_path):
     for label, wrong, message in (
         ("Or their folder", "/no/such", "folder or zip that exists"),
         ("Epochs", "0", "1 to 1000"),
+        ("Held out", "70000", "holdout must be"),
     ):
         fill(page, label, wrong)
         fill(page, "Seed", str(len(wrong)))
@@ -117,7 +119,7 @@ def test_entrants_are_added_valued_and_removed_and_the_address_keeps_them(visit)
     open_form(page := visit("compare?entrant=GO:lambda=0&entrant=center"), "Entrants")
     page.get_by_role("button", name="Remove").last.click()
     expect(page.get_by_role("button", name="Remove")).to_have_count(1)
-    press(page, "＋ GO")
+    press(page, "+ GO")
     expect(page.get_by_role("button", name="Remove")).to_have_count(2)
     page.get_by_role("textbox", name="α at the start").last.fill("5")
     page.keyboard.press("Enter")
@@ -125,3 +127,14 @@ def test_entrants_are_added_valued_and_removed_and_the_address_keeps_them(visit)
     assert query(page)["entrant"] == ["go:lam=0", "go:alpha=5"]
     page.reload()
     expect(page.get_by_text(re.compile(r"\(GO, λ = 0\), \(GO, α = 5\)"))).to_be_visible()
+
+
+def test_a_run_whose_folder_has_gone_is_not_repeated_on_mnist(visit, tmp_path):
+    run = finished(run_on(write_digits(tmp_path / "own")))
+    shutil.rmtree(tmp_path / "own")
+    page = visit(f"?run={run.id}")
+    expect(page.get_by_text("are no longer in")).to_be_visible()
+    expect(train_button(page)).to_be_disabled()
+    open_form(page, "Settings")
+    choose(page, "Dataset", "mnist")
+    expect(train_button(page)).to_be_enabled()

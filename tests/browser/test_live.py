@@ -175,6 +175,7 @@ def test_a_fork_trains_with_what_its_form_says(visit):
         _, child = open_runs(page, 2)
         expect(page.locator(f"{STAGE}[data-step='16']")).to_have_count(2)
         assert child.changes() == [(8, "alpha", 5), *expected]
+        expect(page.locator(f"{STAGE}[data-steered]")).to_have_attribute("data-run", child.id)
 
 
 def test_a_fork_of_a_run_in_training_plays_beside_it(visit):
@@ -245,6 +246,8 @@ def test_a_fault_is_diagnosed_and_a_deleted_run_is_named(visit):
     expect(page.get_by_text(re.compile("at chance|collapsed"))).to_be_visible()
     delete_run(run)
     expect(page.locator(".gv-problem")).to_contain_text("deleted")
+    expect_state(page, "recorded")
+    assert train(page)[0].first_config == parse_config({})
 
 
 def test_a_page_from_another_origin_cannot_send_a_command(visit, app):

@@ -35,7 +35,8 @@ def popover(shared: Settings) -> tuple[list[Config], int]:
     entries: list[Entry] = stay.kept.setdefault("entrants", [_entry(text) for text in asked if text != "none"])
     opened = st.popover("Entrants", icon=":material/groups:", width="stretch", key="entrants", on_change="rerun")
     line_up, texts = [], []
-    with opened, st.container(width=600, gap="xsmall"):
+    with opened, st.container(width=660, gap="xsmall"):
+        seeds = _seeds(shared)
         for entry in entries:
             values = _fields(entry, entries)
             texts.append(
@@ -48,7 +49,6 @@ def popover(shared: Settings) -> tuple[list[Config], int]:
                 if opened.open:
                     problem(str(error))
         _adders(entries)
-        seeds = _seeds(shared)
     shared.is_open |= bool(opened.open)
     stay.keep_in_address("entrant", *(() if texts == list(SHOWCASE) else texts or ["none"]))
     return line_up, seeds
@@ -65,13 +65,13 @@ def _entry(text: str) -> Entry:
 
 def _fields(entry: Entry, entries: list[Entry]) -> dict[str, str]:
     card, values = cards().get(entry.loss), dict(entry.values)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.markdown(f"**{plain(card.title if card else entry.loss)}**", width=100)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        st.markdown(f"**{plain(card.title if card else entry.loss)}**", width=90)
         for name, hyperparameter in card.hyperparameters.items() if card else ():
             assert card
             label, default = plain(f"{hyperparameter.label} at the start"), f"{card.defaults[name]:g}"
             values[name] = st.text_input(
-                label, values.get(name, ""), key=f"{entry.key} {name}", placeholder=default, width=130
+                label, values.get(name, ""), key=f"{entry.key} {name}", placeholder=default, width=140
             )
         st.space("stretch")
         st.button("Remove", f"{entry.key} remove", on_click=_remove, args=(entries, entry), type="tertiary")
@@ -90,7 +90,7 @@ def _adders(entries: list[Entry]) -> None:
     with st.container(horizontal=True, gap="xxsmall"):
         for loss, card in cards().items():
             full = len(entries) >= MOST_ENTRANTS
-            st.button(f"＋ {card.title}", f"add {loss}", on_click=add, args=(loss,), disabled=full)
+            st.button(plain(f"+ {card.title}"), f"add {loss}", on_click=add, args=(loss,), disabled=full)
 
 
 def _seeds(shared: Settings) -> int:

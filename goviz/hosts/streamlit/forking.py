@@ -64,6 +64,6 @@ def _play(on_stage: OnStage, child: Run) -> None:
     futures = [on_stage.steered, child]
     start(POOL, [child], in_place_of=[run for run in on_stage.runs if run not in futures], beside=futures)
     if visit.current().page == "compare":
-        visit.current().open(futures)
+        visit.current().open(futures, panel=2)
         st.rerun()
-    st.switch_page("pages/compare.py", query_params={"run": [run.id for run in futures]})
+    st.switch_page("pages/compare.py", query_params={"run": [run.id for run in futures], "panel": "2"})

@@ -31,10 +31,9 @@ def heading(name: str) -> None:
         presenting = st.toggle("Present", stay.given("present") == "1", key=f"present {name}")
     stay.keep_in_address("present", "1" * presenting)
     for label, place in (("Back", names.index(name) - 1), ("Next", names.index(name) + 1)):
-        if 0 <= place < len(names):
-            links.page_link(
-                f"pages/{names[place]}.py", label=label, query_params={"present": "1"} if presenting else {}
-            )
+        exists = 0 <= place < len(names)  # if not, the link stays, so that the other one does not move into its place
+        page = f"pages/{names[place] if exists else name}.py"
+        links.page_link(page, label=label, query_params={"present": "1"} if presenting else {}, disabled=not exists)
     if presenting:
         light, dark = (st.get_option(f"theme.{theme}.backgroundColor") or "Canvas" for theme in ("light", "dark"))
         style = (WEB / "present.css").read_text("utf-8")

@@ -19,6 +19,7 @@ from goviz.service.pool import POOL
 from goviz.service.steering import start
 
 DOUBLE_CLICK_SECONDS = 1
+IMAGE_PLACES = ("dataset", "data_dir")
 
 
 def run_card(on_stage: OnStage | None) -> None:
@@ -33,7 +34,7 @@ def run_card(on_stage: OnStage | None) -> None:
             forking.button(on_stage)
         _check(chosen, on_stage, by_the_images)
         _train_button(first_row, [chosen.config] if on_stage and not chosen.problems else [], on_stage)
-        summary.markdown(f"**Next run**: {plain(_run_summary(chosen, on_stage))}")
+        summary.markdown(f"**Next run**: {plain(_run_summary(chosen))}")
 
 
 def race_card(on_stage: OnStage | None) -> None:
@@ -56,19 +57,23 @@ def race_card(on_stage: OnStage | None) -> None:
 
 def _inheriting(on_stage: OnStage | None) -> Settings:
     if not on_stage or on_stage.steered.from_own_loop:
-        return Settings({})
+        return Settings({}, "" if on_stage else Config.loss)
     config = replace(on_stage.sliders(), epochs=on_stage.steered.first_config.epochs)
-    overrides = config.overrides(with_loss=not config.own_card)
+    overrides, missing = config.overrides(with_loss=not config.own_card), ""
     try:
-        parse_config(overrides)
-    except GovizError:  # its folder has gone, and the card names the data set that will be used instead
-        return Settings({name: value for name, value in overrides.items() if name in ("loss", *config.tunable)})
-    return Settings(overrides)
+        parse_config({name: overrides[name] for name in IMAGE_PLACES if name in overrides})
+    except GovizError:
+        overrides = {name: value for name, value in overrides.items() if name not in IMAGE_PLACES}
+        missing = config.data_dir or config.dataset
+    return Settings(overrides, config.loss, missing)
 
 
 def _check(chosen: Settings, on_stage: OnStage | None, by_the_images: DeltaGenerator) -> None:
     """Reads the user's images, and says whatever keeps Train off."""
-    if "dataset" in chosen.asked:
+    if chosen.missing_images and "dataset" not in chosen.asked:
+        reason = f"The images of the run on the stage are no longer in {chosen.missing_images}. Choose a data set."
+        chosen.refuse(reason, by_the_images)
+    elif chosen.asked.keys() & {"dataset", "holdout", "image_size"}:
         try:
             own_images.show_findings(chosen.config, on_stage.steered.stored_status().images if on_stage else "")
         except (GovizError, OSError) as error:
@@ -107,11 +112,8 @@ def _train_button(row: DeltaGenerator, configs: Sequence[Config], on_stage: OnSt
             st.toast("Paused what was training here. It is on the Runs page.")
 
 
-def _run_summary(chosen: Settings, on_stage: OnStage | None) -> str:
-    config = chosen.config
-    steered = on_stage.steered if on_stage else None
-    has_sliders = not (steered and steered.first_config.own_card)
-    follows_sliders = has_sliders and config.loss == chosen.inherited.get("loss", Config.loss)
+def _run_summary(chosen: Settings) -> str:
+    config, follows_sliders = chosen.config, chosen.follows_sliders
     named = [name for name in config.card.hyperparameters if name in chosen.asked or not follows_sliders]
     values = [*map(config.describe, named)]
     if follows_sliders:

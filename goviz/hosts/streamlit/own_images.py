@@ -12,6 +12,7 @@ from goviz.config.choices import meant
 from goviz.config.defaults import DATASETS
 from goviz.datasets import open_dataset
 from goviz.datasets.archives import unpack
+from goviz.datasets.cache import is_cached
 from goviz.datasets.folders import prepare_folder
 from goviz.hosts.streamlit import visit
 from goviz.hosts.streamlit.text import plain
@@ -43,6 +44,8 @@ def key_of(config: Config) -> str:
 def show_findings(config: Config, images_on_stage: str) -> None:
     """Says what is in the next run's folder, unless the stage does. Raises if it cannot be trained on."""
     if config.dataset in DATASETS:
+        if is_cached(config.dataset):
+            open_dataset(config.dataset, config.holdout)  # refuses to hold out more images than there are
         return
     kept, key = visit.current().kept, f"findings {config.dataset} {config.image_size} {config.holdout}"
     if key not in kept:  # Train reads the folder again

@@ -27,6 +27,8 @@ class Settings:
     """A config, built up field by field. A value that is wrong is named, and left out."""
 
     inherited: dict[str, Any]  # overrides, from the run on the stage
+    loss_on_stage: str = ""  # whose sliders those follow
+    missing_images: str = ""  # the place of that run's, if they have gone
     asked: dict[str, str] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     is_open: bool = False  # whether the popover is, so that problems can stand by their fields
@@ -34,6 +36,10 @@ class Settings:
     @property
     def config(self) -> Config:
         return self._config_with(self.asked)
+
+    @property
+    def follows_sliders(self) -> bool:
+        return self.config.loss == self.loss_on_stage
 
     def take(self, name: str, text: str | None, place: DeltaGenerator | None = None) -> None:
         visit.current().keep_in_address(name, text := (text or "").strip())
@@ -61,7 +67,7 @@ class Settings:
 
 
 def loss_field(settings: Settings) -> None:
-    placeholder = f"{settings.config.card.title}, as on the stage"
+    placeholder = settings.config.card.title + ", as on the stage" * settings.follows_sliders
     titles = {name: card.title for name, card in cards().items()}
     loss = _choice("loss", titles, placeholder, lambda name: titles.get(name, name), label_visibility="collapsed")
     settings.take("loss", loss)
@@ -98,7 +104,6 @@ def _loss_fields(settings: Settings) -> None:
     config, stay = settings.config, visit.current()
     for name in LOSS_HYPERPARAMETERS:
         stay.keep_in_address(name)
-    follows_sliders = config.loss == settings.inherited.get("loss", Config.loss)
     starting = {
         name: Hyperparameter(f"{each.label} at the start", each.stops, each.help, each.whole)
         for name, each in config.card.hyperparameters.items()
@@ -108,7 +113,7 @@ def _loss_fields(settings: Settings) -> None:
     _number_fields(
         settings,
         starting,
-        lambda name: "as its slider" if follows_sliders else f"{config[name]:.10g}",
+        lambda name: "as its slider" if settings.follows_sliders else f"{config[name]:.10g}",
         key=config.loss,
         from_address=arrived,
     )

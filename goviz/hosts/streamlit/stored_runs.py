@@ -7,6 +7,8 @@ from goviz.hosts.streamlit import visit
 from goviz.hosts.streamlit.text import problem, problems_shown
 from goviz.hosts.streamlit.widgets import OnStage
 from goviz.paths import RECORDED
+from goviz.phrases import some
+from goviz.protocol import Row
 from goviz.runs import State
 from goviz.runs.store import find_run, list_runs
 from goviz.service.listing import row_of
@@ -15,19 +17,24 @@ from goviz.service.listing import row_of
 def button(on_stage: OnStage | None) -> None:
     if st.button("Stored runs", disabled=not on_stage) and on_stage:
         rows = [row for row in map(row_of, list_runs() + list_runs(RECORDED)) if row.state != State.UNREADABLE]
-        labels = {row.id: f"{row.name} on {row.dataset} ({row.id})" for row in rows}
+        labels = {row.id: _label(row) for row in rows}
         # The recorded runs that the page opens with would rule out every run on other images.
         kept = [] if all(run.recorded for run in on_stage.runs) else [run.id for run in on_stage.runs]
         _dialog(labels, [run_id for run_id in kept if run_id in labels])
 
 
-@st.dialog("Compare stored runs", width="medium")
+def _label(row: Row) -> str:
+    accuracy = "" if row.accuracy is None else f"{row.accuracy:.1%}"
+    return " · ".join(filter(None, [row.name, row.dataset, row.settings, accuracy, row.id]))
+
+
+@st.dialog("Compare stored runs", width="large")
 def _dialog(labels: dict[str, str], kept: list[str]) -> None:
     with problems_shown():
         runs = list(map(find_run, st.multiselect("Runs to compare", labels, kept, labels.__getitem__)))
         unlike = [run.id for run in runs if run not in on_same_images(runs)]
         if unlike:
-            problem(f"Only runs on the same images can be compared. Unlike the first: {', '.join(unlike)}.")
+            problem(f"Only runs on the same images can be compared. Unlike the first: {some(unlike, 3)}.")
         if st.button("Compare", type="primary", disabled=bool(unlike) or not runs):
             visit.current().open(runs)
             st.rerun()

@@ -39,7 +39,7 @@ def table(
 ) -> None:
     def cell(row: int, column: int) -> str:
         if isinstance(content := rows[row][column], str):
-            text = escape(content)
+            text = escape(content).replace(" ± ", "&nbsp;±&nbsp;")
         else:
             text = ", ".join(f'<a href="{escape(link.address)}">{escape(link.text)}</a>' for link in content)
         return f"<td><mark>{text}</mark></td>" if (row, column) in marked else f"<td>{text}</td>"

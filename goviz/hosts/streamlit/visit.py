@@ -21,6 +21,7 @@ class Visit:
     arrival: dict[str, list[str]]  # the query parameters
     parameters: dict[str, list[str]] = field(default_factory=dict)  # the forms' values
     opened: list[str] = field(default_factory=list)
+    panel: int = 1
     opening: str = ""
     # What a form keeps between redraws. Streamlit may cut a redraw short at any use of its own session state.
     kept: dict[str, Any] = field(default_factory=dict)
@@ -31,13 +32,13 @@ class Visit:
     def keep_in_address(self, name: str, *texts: str) -> None:
         self.parameters[name] = [text for text in texts if text]
 
-    def open(self, runs: Sequence[Run]) -> None:
+    def open(self, runs: Sequence[Run], panel: int = 1) -> None:
         """Put these on the stage."""
-        self.opened, self.opening = [run.id for run in runs], uuid.uuid4().hex
+        self.opened, self.panel, self.opening = [run.id for run in runs], panel, uuid.uuid4().hex
 
     @property
     def forms(self) -> Forms:
-        return Forms(self.parameters, self.opened, self.opening)
+        return Forms(self.parameters, self.opened, self.panel, self.opening)
 
 
 def arrive(page: str) -> None:
