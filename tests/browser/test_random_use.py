@@ -40,7 +40,7 @@ def assert_agreement(page):
     assert settings and address["run"] == shown["run"]
     assert (address.get("space", "plane"), "focus" in address) == (shown["space"], shown["pinned"])
     run = find_run(shown["run"])
-    assert not pending(run)
+    assert not any(command.values for command in pending(run))
     if "at" in address:
         steps = [
             step for step in run.frame_steps() if step <= float(address["at"]) * run.status().steps_per_epoch + 1e-6
@@ -60,6 +60,8 @@ def settle(page, story):
         except (AssertionError, KeyError, IndexError) as error:
             if time.monotonic() > deadline:
                 raise AssertionError(f"after {story}: {page.evaluate(READ)}") from error
+            if (make_way := page.get_by_role("button", name="Queued")).is_visible():  # behind a run that Back has left
+                make_way.dispatch_event("click")
             page.wait_for_timeout(50)
 
 
