@@ -41,7 +41,7 @@ def cold_train(home):
     with browsing() as browser:
         for start in ("the first start after installing", "a later start"):
             with serving(home, NUMBA_CACHE_DIR=str(home / "kernels")) as server, new_context(browser) as context:
-                (page := context.new_page()).goto(server.url)
+                (page := context.new_page()).goto(f"{server.url}/?run=go")
                 page.set_default_timeout(120_000)
                 page.wait_for_selector(STAGE)
                 seconds = seconds_until(page, OWN_RUN, partial(press, page, "Train"))

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -14,7 +15,7 @@ from goviz.geometry.measures import MEASURES
 from goviz.paths import APP
 from goviz.protocol import CALLS
 from goviz.runs import State
-from goviz.runs.store import create_run, find_run
+from goviz.runs.store import create_run, find_run, list_runs
 from goviz.service import watching
 from goviz.service.calls import HANDLERS, answer
 from tests.conftest import HOSTILE, finished, new_run, set_status
@@ -123,3 +124,14 @@ def test_the_latest_run_is_the_users_own():
     assert latest() == ["go"]
     runs = [new_run() for _ in range(8)]  # within a second, so that their ids do not give their order
     assert latest() == [runs[-1].id]
+
+
+def test_runs_of_format_1_are_shown_with_the_values_of_each_frame(home):
+    shutil.copytree(APP / "tests" / "fixtures" / "format-1-home", home)
+    shutil.copytree(APP / "tests" / "fixtures" / "format-1", home / "paused")
+    for run in list_runs():
+        (overview,) = call("watch", runs=[run.id], unseen=[], after="", show=NO_PICTURES)["overviews"]
+        scenes = [shown(run.id, step, focus=0)["scenes"][0] for step in (*overview["frames"], None)]
+        assert scenes[0]["settings"] == run.first_config.live_settings
+        assert scenes[-1]["settings"] == overview["steering"]["settings"] == run.config().live_settings
+        assert call("describe", run=run.id, loss=run.config().loss)["title"] == run.config().card.title

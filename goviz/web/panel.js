@@ -218,7 +218,13 @@ export class Panel {
   #drawingOf({ scene, shot, view: { split } }, glide, ratio) {
     const { view, selected, hovered, source, options } = this.state;
     const viewport = this.viewport();
-    const rows = [...scene.ids.keys()].filter((row) => !view.mistakes || scene.labels[row] !== scene.predictions[row]);
+    const rows = [];
+    const [lefts, tops] = [new Float32Array(scene.ids.length), new Float32Array(scene.ids.length)];
+    for (let row = 0; row < scene.ids.length; row++) {
+      lefts[row] = viewport.toLeft(glide.xy[2 * row]);
+      tops[row] = viewport.toTop(glide.xy[2 * row + 1]);
+      if (!view.mistakes || scene.labels[row] !== scene.predictions[row]) rows.push(row);
+    }
     const picked = new Set(scene.picked);
     const isChosen = (/** @type {number} */ row) =>
       selected.size ? selected.has(scene.ids[row]) : picked.has(scene.labels[row]);
@@ -230,8 +236,8 @@ export class Panel {
       viewport,
       theme: this.theme,
       ratio,
-      lefts: Float32Array.from(scene.ids, (_, row) => viewport.toLeft(glide.xy[2 * row])),
-      tops: Float32Array.from(scene.ids, (_, row) => viewport.toTop(glide.xy[2 * row + 1])),
+      lefts,
+      tops,
       rows,
       standsOut: view.images ? () => false : isChosen,
       tags: glide.tags,

@@ -24,6 +24,8 @@ export class Stage {
   /** @type {Panel[]} */
   panels = [];
   #closing = new AbortController();
+  /** Ends listeners when the stage goes. */
+  signal = this.#closing.signal;
   #autoplay;
 
   /** @param {HTMLElement | ShadowRoot} parent @param {Source} source @param {StageOptions} options */
@@ -55,7 +57,7 @@ export class Stage {
     );
     parent.append(this.node);
 
-    const { signal } = this.#closing;
+    const { signal } = this;
     addEventListener("keydown", (event) => event.key === "Escape" && this.inspector.clear(), { signal });
     onThemeChange(this.node, () => this.#restyle());
     new ResizeObserver(() => this.#arrange()).observe(this.grid);
@@ -124,7 +126,7 @@ export class Stage {
   #glideMs() {
     if (this.state.replaying) return REPLAY_STOP_MS;
     if (this.state.following) return navigator.hardwareConcurrency >= CORES_FOR_LIVE_GLIDES ? GLIDE_MS.live : 0;
-    return this.timeline.scrubbing ? GLIDE_MS.scrub : GLIDE_MS.other;
+    return this.timeline.hasFocus ? GLIDE_MS.scrub : GLIDE_MS.other;
   }
 
   /** Every panel, about its pinned point or its middle. @param {number | null} factor */

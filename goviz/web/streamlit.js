@@ -17,6 +17,8 @@ import { SocketSource } from "./wire.js";
  * @property {(name: string, value: unknown) => void} setStateValue
  */
 
+const STEP_TOLD_MS = 2000;
+
 const source = new SocketSource();
 /** @type {Map<HTMLElement, Widget>} by the element that each lives in */
 const widgets = new Map();
@@ -56,22 +58,44 @@ export function remove({ parentElement }) {
 /** @param {Component} component */
 function makeStage({ parentElement, data, setStateValue }) {
   const made = new Stage(parentElement, source, data.options);
-  const { state, timeline, controls } = made;
-  let told = "";
+  const { state, controls } = made;
+  if (state.steerable) keepFormsTold(made, (shown) => setStateValue("shown", shown));
   state.subscribe(() => {
     for (const widget of widgets.values()) if (widget instanceof Chart) widget.redraw();
-    if (!state.steerable || !state.overviews.length || state.replaying || timeline.scrubbing) return;
-    const step = state.view.at === null ? null : state.pastStep(state.steered);
-    /** @type {Shown} */
-    const shown = { runs: state.lineup.runs, steered: state.overviews[state.steered].id, step };
-    if (JSON.stringify(shown) !== told) setStateValue("shown", shown);
-    told = JSON.stringify(shown);
   });
   // On a phone the other column is a screen away, and a slider is no use without its picture.
   phone.onchange = () => controls && (phone.matches ? made.node : controlsSlot).append(controls.node);
   phone.dispatchEvent(new Event("change"));
   stage = made;
   return made;
+}
+
+/**
+ * Telling them redraws the page, which would hold up a scrub. So a new step waits a while, or until the user turns
+ * to something else.
+ * @param {Stage} stage @param {(shown: Shown) => void} send
+ */
+function keepFormsTold({ state, node, signal }, send) {
+  /** @type {Shown} */
+  let last = { runs: [], steered: "", step: null };
+  /** @param {boolean} ofTheStep */
+  function tell(ofTheStep) {
+    if (!state.overviews.length) return;
+    const { runs } = state.lineup;
+    const steered = state.overviews[state.steered].id;
+    const step = state.view.at === null ? null : state.pastStep(state.steered);
+    if (String(runs) === String(last.runs) && steered === last.steered && (step === last.step || !ofTheStep)) return;
+    last = { runs, steered, step };
+    send(last);
+  }
+  state.subscribe(() => tell(false));
+  const timer = setInterval(() => state.replaying || tell(true), STEP_TOLD_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  for (const kind of ["pointerdown", "keydown"])
+    addEventListener(kind, ({ target }) => node.contains(/** @type {Node} */ (target)) || tell(true), {
+      signal,
+      capture: true,
+    });
 }
 
 /** Keeps the forms' values in the address, and puts the runs that a form starts on the stage. */

@@ -12,7 +12,6 @@ export class Timeline {
   /** @type {number[]} epochs */
   #stops = [];
   #replays = 0;
-  scrubbing = false;
 
   /** @param {State} state @param {Feed} feed */
   constructor(state, feed) {
@@ -22,17 +21,17 @@ export class Timeline {
     this.play.className = "gv-play";
     this.slider = element("input", { type: "range", min: "0", max: "0", ariaLabel: "Timeline" });
     this.slider.oninput = () => {
-      this.scrubbing = true;
       state.replaying = false;
       state.setView({ at: this.#epochAt(this.slider.valueAsNumber) }, "later");
     };
-    this.slider.onchange = this.slider.onpointerup = () => {
-      this.scrubbing = false;
-      state.setView({});
-    };
+    this.slider.onchange = this.slider.onpointerup = () => state.setView({});
     this.marks = div("gv-marks");
     this.label = span("gv-when");
     this.node = div("gv-timeline", this.play, div("gv-track", this.marks, this.slider), this.label);
+  }
+
+  get hasFocus() {
+    return this.slider.matches(":focus");
   }
 
   update() {

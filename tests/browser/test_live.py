@@ -266,3 +266,12 @@ def test_a_page_from_another_origin_cannot_send_a_command(visit, app):
         assert (foreign.evaluate(send, arguments), run.state, pending(run)) == ("refused", "paused", [])
         elsewhere.shutdown()
     assert (own.evaluate(send, arguments), run.state) == ("answered", "stopped")
+
+
+def test_train_after_scrubbing_back_uses_the_values_that_the_sliders_show(visit):
+    page = visit(f"?run={finished(new_run([Change(10, 'lam', 1)], lam=0)).id}")
+    expect_value(page, "λ", 1)
+    for key, value in (("ArrowLeft", 0), ("End", 1), ("Home", 0)):
+        page.get_by_label("Timeline").press(key)
+        expect_value(page, "λ", value)
+    assert train(page)[0].first_config["lam"] == 0
