@@ -133,5 +133,8 @@ def test_runs_of_format_1_are_shown_with_the_values_of_each_frame(home):
         (overview,) = call("watch", runs=[run.id], unseen=[], after="", show=NO_PICTURES)["overviews"]
         scenes = [shown(run.id, step, focus=0)["scenes"][0] for step in (*overview["frames"], None)]
         assert scenes[0]["settings"] == run.first_config.live_settings
-        assert scenes[-1]["settings"] == overview["steering"]["settings"] == run.config().live_settings
+        assert overview["steering"]["settings"] == run.config().live_settings
+        # A fork that has not trained yet has only its parent's picture.
+        untrained = run.state != "finished" and not run.live_path.exists()
+        assert scenes[-1]["settings"] == run.config(overview["step"] - untrained).live_settings
         assert call("describe", run=run.id, loss=run.config().loss)["title"] == run.config().card.title
