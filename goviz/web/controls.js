@@ -161,7 +161,9 @@ export class Controls {
     );
     const notices = [...new Map(named.map((notice) => [notice.text, notice])).values()];
     fill(this.notices, notices, () => {
-      const nodes = notices.map(({ level, text }) => element("p", { className: `gv-notice gv-${level}` }, text));
+      const nodes = notices.map(({ level, text }) =>
+        element("p", { className: `gv-notice gv-${level}`, role: level === "error" ? "alert" : "status" }, text),
+      );
       const warnings = nodes.filter((_, place) => notices[place].level === "warning");
       if (warnings.length < 2) return nodes;
       const summary = element("summary", {}, `${warnings.length} runs have warnings`);
