@@ -16,5 +16,5 @@ with words:
         "gradient grows as **α/‖x‖**, and a few images near the origin swamp their batch. The guards cap each image's "
         "gradient, and clip the whole."
     )
-    chart("gradient", "34vh", figure=gradient_against_radius(runs[0]))
+    chart("gradient", "30vh", figure=gradient_against_radius(runs[0]))
     lesson.question("Go back to step 4 and read the axes. How far did the first steps throw the features?")

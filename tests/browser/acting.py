@@ -24,7 +24,7 @@ MARKS = [
         reason="no Chromium or Chrome on PATH; install one, or set GOVIZ_BROWSER",
     ),
 ]
-LONG = "train_size=1600&holdout=600&batch_size=32&epochs=200"
+LONG = "train_size=1600&holdout=600&batch_size=32&epochs=1000"
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 
 

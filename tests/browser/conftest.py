@@ -1,8 +1,11 @@
 """The app in a real browser, with outside requests blocked. Any such request or console error fails its test."""
 
+from contextlib import suppress
+
 import pytest
 from playwright.sync_api import expect
 
+from goviz import GovizError
 from goviz.runs.commands import send
 from goviz.runs.permissions import Action
 from goviz.runs.store import delete_run, list_runs
@@ -31,10 +34,11 @@ def home(app, monkeypatch):
     yield app.home
 
     def is_gone(run):
-        if run.state == "running":
-            send(run, Action.STOP)
-        elif not run.has_writer():
-            delete_run(run)
+        with suppress(GovizError, OSError):  # a worker has just opened it, or finished it
+            if run.state == "running":
+                send(run, Action.STOP)
+            elif not run.has_writer():
+                delete_run(run)
         return not run.path.exists()
 
     for run in list_runs(app.home):

@@ -47,7 +47,7 @@ def test_the_steered_panel_stays_chosen_and_is_marked(visit):
 
 
 def test_a_race_of_three_seeds_is_tuned_tabled_and_exported_whole(visit):
-    address = urlencode(QUICK | {"epochs": 8, "entrant": ["go", "ring"], "seeds": 3}, doseq=True)
+    address = urlencode(QUICK | {"epochs": 14, "entrant": ["go", "ring"], "seeds": 3}, doseq=True)
     runs = train(page := visit(f"compare?{address}"), 6)
     expect(page.locator(STAGE)).to_have_count(2)
     move = grip(page, "λ")

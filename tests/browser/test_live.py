@@ -180,6 +180,7 @@ def test_a_fork_trains_with_what_its_form_says(visit):
 
 def test_a_fork_of_a_run_in_training_plays_beside_it(visit):
     (parent,) = train(page := visit(f"?{LONG}"))
+    wait_until(parent.checkpoint_steps)
     open_form(page, "Fork")
     press(page, "Play both futures")
     _, child = open_runs(page, 2)

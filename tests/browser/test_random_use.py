@@ -106,7 +106,7 @@ def test_random_actions(visit, seed):
 
     def train_again():
         shown = page.evaluate(READ)["sliders"]
-        page.wait_for_timeout(1100)  # no double click
+        page.wait_for_timeout(2100)  # no double click
         (run,) = train(page)
         assert {label: run.first_config[name] for name, label in LABELS.items()} == shown
 

@@ -11,6 +11,7 @@ from goviz.figures.arrows import PINNED_LENGTH
 from goviz.figures.exports import export
 from goviz.figures.palette import RADIAL, TANGENTIAL
 from goviz.lessons.catalog import SHOWCASE, recorded
+from goviz.runs import lineage
 from tests.browser.acting import (
     LONG,
     MARKS,
@@ -20,7 +21,6 @@ from tests.browser.acting import (
     drag,
     expect_in_force,
     painted,
-    pause,
     pixel_of,
     pixels_of,
     places_of,
@@ -72,12 +72,10 @@ def test_arrows_are_painted_in_the_direction_and_length_of_the_forces(visit, spa
 
 
 def test_while_paused_a_slider_moves_its_own_arrow_and_a_pin_stays_on_resuming(visit):
-    (run,) = train(page := visit(f"?{LONG}&regions=0"))
-    wait_until(lambda: shown_step(page) > 50)
-    pause(page)
+    run = lineage.fork(recorded("go"), None, {})  # which begins paused
     test, step = run.frame().test, run.status().step
     point = balanced_point(test)
-    page.goto(f"{page.url}&focus={point}")
+    page = visit(f"?run={run.id}&regions=0&focus={point}")
     expect(page.locator(".gv-pinned")).to_contain_text("total")
     page.wait_for_timeout(300)
 
@@ -85,9 +83,9 @@ def test_while_paused_a_slider_moves_its_own_arrow_and_a_pin_stays_on_resuming(v
         return [np.hypot(*painted_arrow(page, color, test.features[point])) for color in (RADIAL, TANGENTIAL)]
 
     (radial, tangential), move = lengths(), grip(page, "λ")
-    move(0.6)
-    expect_in_force(page, "lam", 0.2)
-    assert lengths() == pytest.approx([2 * radial, tangential], abs=5) and shown_step(page) == step
+    move(0.4)
+    expect_in_force(page, "lam", 0.03)
+    assert lengths() == pytest.approx([0.3 * radial, tangential], abs=5) and shown_step(page) == step
     page.mouse.up()
 
     trail = int(page.locator(STAGE).get_attribute("data-trail"))

@@ -65,7 +65,7 @@ def _entry(text: str) -> Entry:
 
 def _fields(entry: Entry, entries: list[Entry]) -> dict[str, str]:
     card, values = cards().get(entry.loss), dict(entry.values)
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.markdown(f"**{plain(card.title if card else entry.loss)}**", width=90)
         for name, hyperparameter in card.hyperparameters.items() if card else ():
             assert card

@@ -18,7 +18,7 @@ from goviz.runs.store import create_run
 from goviz.service.pool import POOL
 from goviz.service.steering import start
 
-DOUBLE_CLICK_SECONDS = 1
+DOUBLE_CLICK_SECONDS = 2  # within which the same run is not started twice
 IMAGE_PLACES = ("dataset", "data_dir")
 
 

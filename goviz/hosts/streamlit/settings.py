@@ -79,7 +79,7 @@ def chosen_loss() -> str:
 
 
 def popover(settings: Settings, with_loss: bool) -> DeltaGenerator:
-    """Returns a place in it, for what is found in the user's images."""
+    """Returns a place in it, for what is wrong with the user's images."""
     opened = st.popover("Settings", icon=":material/tune:", key="settings", on_change="rerun")
     settings.is_open = bool(opened.open)
     with opened, st.container(width=640, gap="xsmall"):
@@ -108,8 +108,8 @@ def _loss_fields(settings: Settings) -> None:
         name: Hyperparameter(f"{each.label} at the start", each.stops, each.help, each.whole)
         for name, each in config.card.hyperparameters.items()
     }
-    # The address's values are for the loss that it arrived with, and each loss has fields of its own.
-    arrived = stay.kept.setdefault("loss on arrival", config.loss) == config.loss
+    # The address's values are not for a loss that has been chosen since, and each loss has fields of its own.
+    arrived = settings.asked.get("loss") in (None, meant(stay.given("loss"), cards()))
     _number_fields(
         settings,
         starting,
