@@ -1,4 +1,4 @@
-// The widgets, as Streamlit components. It calls `render` again whenever a redraw of the page gives one new data.
+// The widgets, as Streamlit components. It calls `render` again at every redraw of the page.
 
 import { Address } from "./address.js";
 import { Chart } from "./chart.js";
@@ -13,7 +13,7 @@ import { SocketSource } from "./wire.js";
 /**
  * @typedef {object} Component
  * @property {HTMLElement} parentElement
- * @property {{widget: string, options: any}} data
+ * @property {{widget: string, options: any, redraw: number}} data
  * @property {(name: string, value: unknown) => void} setStateValue
  */
 
@@ -22,6 +22,8 @@ const STEP_TOLD_MS = 2000;
 const source = new SocketSource();
 /** @type {Map<HTMLElement, Widget>} by the element that each lives in */
 const widgets = new Map();
+/** @type {WeakMap<HTMLElement, number>} likewise */
+const latestRedraws = new WeakMap();
 /** @type {Stage | null} */
 let stage = null;
 // The stage's controls stand in another column. Either may be put on the page first.
@@ -40,15 +42,25 @@ const MAKERS = {
   runs: ({ parentElement, data }) => new RunsTable(parentElement, source, data.options),
 };
 
-/** @param {Component} component */
+/**
+ * Redraws that came while the scripts were loading arrive here in any order.
+ * @param {Component} component
+ */
 export function render(component) {
-  const widget = widgets.get(component.parentElement);
-  if (widget) widget.configure(component.data.options);
-  else widgets.set(component.parentElement, MAKERS[component.data.widget](component));
+  const { parentElement, data } = component;
+  if (!parentElement.isConnected || data.redraw < (latestRedraws.get(parentElement) ?? 0)) return;
+  latestRedraws.set(parentElement, data.redraw);
+  const widget = widgets.get(parentElement);
+  if (widget) widget.configure(data.options);
+  else widgets.set(parentElement, MAKERS[data.widget](component));
 }
 
-/** @param {Component} component */
+/**
+ * Streamlit also calls this for a redraw that a later one has overtaken, and that widget must stay.
+ * @param {Component} component
+ */
 export function remove({ parentElement }) {
+  if (parentElement.isConnected) return;
   const widget = widgets.get(parentElement);
   widgets.delete(parentElement);
   widget?.remove();

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+from goviz.hosts.streamlit.routes import WEB_URL
 from goviz.runs.store import list_runs, rename_run
 from goviz.sweeps.grid import Sweep
 from goviz.sweeps.results import Row, claim_folder, write_results
@@ -146,3 +147,23 @@ def test_an_address_gives_starting_values_for_the_loss_of_its_run(visit):
     expect_in_address(page, "temperature=2")
     choose(page, "Loss", "Ring")
     expect(page.get_by_text("Ring from scratch, with λ = 0.01")).to_be_visible()
+
+
+def test_redraws_that_arrive_out_of_order_leave_the_latest_in_force(visit):
+    page = visit("runs")
+    expect(page.get_by_text("You have no runs yet")).to_be_visible()
+    address = page.evaluate(
+        """async url => {
+        const { render, remove } = await import(url), parentElement = document.body.appendChild(new Image());
+        const redraw = number => {
+            const options = { parameters: { seed: [String(number)] }, opened: [], panel: 1, opening: "" };
+            return { parentElement, data: { widget: "forms", options, redraw: number } };
+        };
+        render(redraw(2));
+        remove(redraw(1));
+        render(redraw(1));
+        return location.search;
+    }""",
+        f"{WEB_URL}/streamlit.js",
+    )
+    assert address == "?seed=2"

@@ -1,5 +1,6 @@
 """The widgets of `goviz/web`, as Streamlit elements. What they show comes from the service, not from redraws."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -42,7 +43,7 @@ class OnStage(NamedTuple):
 
 
 def widget(name: str, options: Message | None = None, key: str = "", **callbacks: Any) -> Any:
-    data = {"widget": name, "options": msgspec.to_builtins(options or Nothing())}
+    data = {"widget": name, "options": msgspec.to_builtins(options or Nothing()), "redraw": time.time()}
     return _component()(key=f"{visit.current().page} {name} {key}", data=data, **callbacks)
 
 
