@@ -5,10 +5,11 @@ from pathlib import Path
 
 from goviz.cli.asking import measure, predict
 from goviz.cli.managing import app, clean, export, runs
+from goviz.cli.photos import choose, suspects
 from goviz.cli.training import fork, replay, resume, sweep, train
 from goviz.config import Config
 from goviz.config.cards import cards
-from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, RECIPES
+from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, PHOTO_NETWORK, RECIPES
 from goviz.config.schema import HYPERPARAMETERS
 
 PURPOSES = {
@@ -20,9 +21,11 @@ PURPOSES = {
     runs: "list the stored runs",
     measure: "give a run's retrieval, rejection and recall",
     predict: "give the class and the features of images",
+    choose: "race the losses on your photos, and rank them for your aim",
+    suspects: "list a run's likely wrong labels, and near-duplicates across its split",
     export: "write a run, or a comparison of several, to a file",
     sweep: "train a grid of runs from a TOML file, and write its table",
-    clean: "remove the cached images that no run uses",
+    clean: "remove the cached images and weights that no run uses",
 }
 
 
@@ -39,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands[app].add_argument("--port", metavar="N")
     commands[train].epilog = _settings_help()
     commands[train].add_argument("--dataset", metavar="NAME|PATH", help=f"{', '.join(DATASETS)}, a folder or a zip")
-    commands[train].add_argument("--network", metavar="NAME", help=", ".join(NETWORKS))
+    commands[train].add_argument("--network", metavar="NAME", help=f"{', '.join(NETWORKS)}, or timm/NAME")
     commands[train].add_argument("--loss", metavar="NAME|FILE.py:Class", help=", ".join(cards()))
     commands[train].add_argument(
         "--unknown-classes", action="append", metavar="A,B", help="keep these classes out of training"
@@ -61,15 +64,26 @@ def build_parser() -> argparse.ArgumentParser:
     commands[sweep].add_argument("file", type=Path, metavar="FILE.toml", help="or table1 to table9, the paper's")
     commands[sweep].add_argument("--ray", metavar="ADDRESS", help="train on this Ray cluster")
     commands[sweep].add_argument("--estimate", action="store_true", help="only say how long it would take")
+    commands[choose].add_argument("dataset", metavar="FOLDER|ZIP", help="or a data set's name")
+    commands[choose].add_argument("--aim", default="classify", metavar="classify|retrieve|reject")
+    commands[choose].add_argument("--network", metavar="timm/NAME", help=f"default: {PHOTO_NETWORK}")
+    commands[choose].add_argument("--loss", default="", metavar="A,B", help="default: all of them")
+    commands[choose].add_argument("--unknown-classes", metavar="A,B", help="to reject, or to retrieve among")
+    commands[suspects].add_argument("run", metavar="RUN", help="a run's id or folder")
+    commands[suspects].add_argument("--duplicates", action="store_true", help="list only the near-duplicates")
+    for command in (train, choose):
+        commands[command].add_argument(
+            "--weights", dest="weights_file", metavar="FILE", help="timm/NAME's safetensors, in place of a download"
+        )
     for command in (train, sweep):
         commands[command].add_argument("--data-dir", metavar="FOLDER", help="your copy of a published data set")
-    for command in (train, fork, sweep):
+    for command in (train, fork, sweep, choose):
         commands[command].add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
-    for command in (train, resume, fork, replay, runs, measure, predict):
+    for command in (train, resume, fork, replay, runs, measure, predict, choose, suspects):
         commands[command].add_argument("--json", action="store_true", help="print the result as JSON")
     commands[export].add_argument("run", nargs="+", metavar="RUN")
     commands[export].add_argument(
-        "out", type=Path, metavar="OUT", help="ends in .npz .csv .tsv .png .svg .gif or .html"
+        "out", type=Path, metavar="OUT", help="ends in .npz .csv .tsv .png .svg .gif .html or .onnx"
     )
     return parser
 

@@ -25,7 +25,7 @@ def train(arguments: argparse.Namespace) -> int:
     given: dict[str, Any] = {name: value for name in FLAGGED if (value := getattr(arguments, name)) is not None}
     if "unknown_classes" in given:
         given["unknown_classes"] = ",".join(given["unknown_classes"])
-    given |= _assignments(arguments.set)
+    given |= assignments(arguments.set)
     if own := OwnLoss.named(given.get("loss", "")):
         config = parse_config(given | {"loss": own.reference}, own.card(), own.file.digest)
     else:
@@ -37,6 +37,9 @@ def train(arguments: argparse.Namespace) -> int:
     for finding in dataset.findings:
         tell(finding)
     _require_device(config)
+    from goviz.training.assembly import made_ready
+
+    config = made_ready(config, dataset)
     if own:
         loss_files.keep(own.file)
     return _train(create_run(config, images=dataset.key), arguments.json)
@@ -55,7 +58,7 @@ def resume(arguments: argparse.Namespace) -> int:
 
 
 def fork(arguments: argparse.Namespace) -> int:
-    parent, wanted, named = named_run(arguments.run), _assignments(arguments.set), arguments.loss
+    parent, wanted, named = named_run(arguments.run), assignments(arguments.set), arguments.loss
     if named and not OwnLoss.named(named):  # a built-in loss, to change to
         wanted, named = {"loss": named} | wanted, None
     first = _checked_inputs(parent, Action.FORK, named)
@@ -71,7 +74,7 @@ def replay(arguments: argparse.Namespace) -> int:
 def sweep(arguments: argparse.Namespace) -> int:
     from goviz.sweeps.grid import read_sweep
 
-    overrides = _assignments(arguments.set) | ({"data_dir": arguments.data_dir} if arguments.data_dir else {})
+    overrides = assignments(arguments.set) | ({"data_dir": arguments.data_dir} if arguments.data_dir else {})
     described = read_sweep(arguments.file, overrides)
     from goviz.sweeps.runner import run_sweep
 
@@ -118,7 +121,7 @@ def _report(run: Run, as_json: bool) -> int:
     return EXIT_CODES.get(run.state, FAILED)
 
 
-def _assignments(texts: list[str]) -> dict[str, str]:
+def assignments(texts: list[str]) -> dict[str, str]:
     for text in texts:
         if "=" not in text:
             raise GovizError(f"--set takes NAME=VALUE, not {text!r}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from goviz import GovizError
-from goviz.config.hyperparameters import Hyperparameter
+from goviz.config.hyperparameters import ROOMY_DIMENSIONS, Hyperparameter
 from goviz.paths import PACKAGE
 
 
@@ -35,7 +35,9 @@ class Card:
             try:
                 hyperparameters[name] = Hyperparameter(**described)
             except TypeError as error:
-                raise GovizError(f"{class_name}'s knob {name!r} takes a label, stops, help and whole.") from error
+                raise GovizError(
+                    f"{class_name}'s knob {name!r} takes a label, stops, help, whole and roomy."
+                ) from error
             defaults[name] = hyperparameters[name].parse(name, parameters[name].default)
         first_paragraph = inspect.cleandoc(loss_class.__doc__ or "").split("\n\n")[0]
         return cls(
@@ -47,6 +49,10 @@ class Card:
             hyperparameters=hyperparameters,
             defaults=defaults,
         )
+
+    def defaults_in(self, dimensions: int) -> dict[str, float]:
+        roomy = {name: each.roomy for name, each in self.hyperparameters.items() if each.roomy is not None}
+        return self.defaults | (roomy if dimensions >= ROOMY_DIMENSIONS else {})
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Card":

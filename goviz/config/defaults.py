@@ -1,4 +1,4 @@
-"""The recipes, data sets and networks by name, and the defaults that each recipe and data set changes in `Config`."""
+"""The recipes, data sets and networks by name, and the defaults that each of them changes in `Config`."""
 
 RECIPES: dict[str, dict[str, float]] = {
     "fast": {},
@@ -21,13 +21,36 @@ FAST_BY_DATASET: dict[str, dict[str, float]] = {
 FAST_ON_OWN_IMAGES: dict[str, float] = {"epochs": 15, "shift": 2, "batch_size": 32}
 
 NETWORKS = ("samplenet", "resnet20", "resnet50", "resnet101", "densenet-bc", "wrn28")
+PRETRAINED_PREFIX = "timm/"
+# Any of timm's networks will do. The page offers these.
+PRETRAINED = {
+    "timm/vit_small_patch14_dinov2.lvd142m": "DINOv2 small",
+    "timm/vit_base_patch14_dinov2.lvd142m": "DINOv2 base",
+    "timm/convnext_tiny.fb_in22k": "ConvNeXt tiny",
+    "timm/resnet18.a1_in1k": "ResNet-18",
+}
+PHOTO_NETWORK = next(iter(PRETRAINED))
+# A frozen body sees each image once, so there is nothing to augment.
+FROZEN: dict[str, float] = {"feature_dim": 64, "shift": 0}
+FINETUNED: dict[str, float] = {"feature_dim": 64, "shift": 4, "batch_size": 32}
+FAST_FROZEN: dict[str, float] = {"epochs": 8, "lr": 0.03}
+FAST_FINETUNED: dict[str, float] = {"epochs": 3, "lr": 0.03}
 DEVICES = ("auto", "cpu", "cuda", "mps")
 OWN_LOOP = "own loop"  # the data set and the network of a run that `Recorder` wrote
 
 
-def changed_defaults(recipe: str, dataset: str) -> dict[str, float]:
-    longer = FAST_BY_DATASET.get(dataset, {}) if dataset in DATASETS else FAST_ON_OWN_IMAGES
-    return RECIPES[recipe] | DATASETS.get(dataset, {}) | (longer if recipe == "fast" else {})
+def changed_defaults(recipe: str, dataset: str, network: str, finetune: int) -> dict[str, float]:
+    if is_pretrained(network):
+        always, when_fast = (FINETUNED, FAST_FINETUNED) if finetune else (FROZEN, FAST_FROZEN)
+    elif dataset in DATASETS:
+        always, when_fast = DATASETS[dataset], FAST_BY_DATASET.get(dataset, {})
+    else:
+        always, when_fast = {}, FAST_ON_OWN_IMAGES
+    return RECIPES[recipe] | always | (when_fast if recipe == "fast" else {})
+
+
+def is_pretrained(network: str) -> bool:
+    return network.startswith(PRETRAINED_PREFIX)
 
 
 def takes_data_dir(dataset: str) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from goviz import GovizError
 
+ROOMY_DIMENSIONS = 8
+
 
 @dataclass(frozen=True)
 class Hyperparameter:
@@ -11,6 +13,7 @@ class Hyperparameter:
     stops: tuple[float, ...]  # a slider's positions; any value from the first to the last is valid
     help: str = ""
     whole: bool = False
+    roomy: float | None = None  # its default in `ROOMY_DIMENSIONS` or more, where classes have room for a margin
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stops", tuple(self.stops))  # JSON, or a user's card, may give a list

@@ -1,15 +1,19 @@
 """From what a user gives, in flags, an address or a sweep file, to a checked `Config`."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from goviz import GovizError
 from goviz.config.cards import Card, cards
 from goviz.config.choices import choose, joined_names, meant, split_names
-from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, RECIPES, takes_data_dir
+from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, PRETRAINED_PREFIX, RECIPES, takes_data_dir
 from goviz.config.hyperparameters import Hyperparameter
 from goviz.config.schema import HYPERPARAMETERS, NAMED_SETTINGS, Config
+
+PRETRAINED_SETTINGS = ("finetune", "weights_file")
+AUGMENTATIONS = ("shift", "mirror")
 
 
 def parse_config(given: Mapping[str, Any], own_card: Card | None = None, loss_digest: str = "") -> Config:
@@ -34,13 +38,25 @@ def parse_config(given: Mapping[str, Any], own_card: Card | None = None, loss_di
         else:
             settings[name] = loss if name == "loss" else _parse_named(name, str(value))
     config = Config.with_defaults(**settings, loss_values=loss_values, own_card=own_card, loss_digest=loss_digest)
+    _refuse_what_would_be_ignored(config)
+    return config
+
+
+def _refuse_what_would_be_ignored(config: Config) -> None:
+    for name in PRETRAINED_SETTINGS:
+        if config[name] and not config.is_pretrained:
+            raise GovizError(
+                f"{name} is for a pretrained network, timm/NAME, and {config.network} has no such weights."
+            )
+    for name in AUGMENTATIONS:
+        if config[name] and config.is_frozen:
+            raise GovizError(f"{name} needs finetune=1: a frozen body sees each image once, as it is.")
     if config.data_dir and not takes_data_dir(config.dataset):
         published = ", ".join(filter(takes_data_dir, DATASETS))
         raise GovizError(
             f"--data-dir is for your copy of {published}, and {config.shown('dataset')} would ignore it. "
             f"To train on the images in that folder, use --dataset {config.data_dir}"
         )
-    return config
 
 
 def parse_changes(config: Config, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,6 +65,8 @@ def parse_changes(config: Config, given: Mapping[str, Any]) -> dict[str, Any]:
     if loss := loss_among(given, default=""):
         changes["loss"] = choose_loss(loss)
     card = cards()[changes["loss"]] if changes else config.card
+    if changes and changes["loss"] != config.loss:  # a history gives a new loss the plane's defaults, unless it says
+        changes |= dict(card.defaults_in(config.feature_dim).items() - card.defaults.items())
     tunable = card.hyperparameters | {name: HYPERPARAMETERS[name] for name in ("lr", "epochs")}
     for spelling, value in given.items():
         what = f"a setting that can change under {card.title}"
@@ -86,7 +104,19 @@ def _parse_named(name: str, text: str) -> str:
             if text and not existing_path(text):
                 raise GovizError(f"data_dir must be a folder that exists; not {text[:200]!r}.")
             return existing_path(text)
-    return choose(name, text, {"network": NETWORKS, "recipe": RECIPES, "device": DEVICES}[name])
+        case "weights_file":
+            return text and _weights_file(text)
+        case "network" if re.fullmatch(PRETRAINED_PREFIX + r"[\w.-]{1,200}", text):
+            return text  # only timm can tell whether it has one
+        case "network":
+            return choose(name, text, NETWORKS, otherwise="timm/NAME for a pretrained one")
+    return choose(name, text, {"recipe": RECIPES, "device": DEVICES}[name])
+
+
+def _weights_file(text: str) -> str:
+    if not os.path.isfile(path := existing_path(text)):  # noqa: PTH113
+        raise GovizError(f"There is no weights file {text[:200]}.")
+    return path
 
 
 def existing_path(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from goviz import GovizError
 from goviz.config.cards import Card, card_of
 from goviz.config.choices import split_names
-from goviz.config.defaults import RECIPES, changed_defaults
+from goviz.config.defaults import RECIPES, changed_defaults, is_pretrained
 from goviz.config.hyperparameters import Hyperparameter
 
 LEARNING_RATES = (0, 0.001, 0.003, 0.01, 0.02, 0.03, 0.06, 0.1, 0.2, 0.3, 0.5, 1)
@@ -36,18 +36,20 @@ class Config:
     """The defaults are those of the `fast` recipe on MNIST; `goviz.config.defaults` has what the others change."""
 
     dataset: str = "mnist"  # a name, or the path of a folder or a zip
-    network: str = "samplenet"
+    network: str = "samplenet"  # a name, or timm/NAME
     loss: str = "go"  # a name, or FILE.py:Class
     recipe: str = "fast"
     device: str = "auto"
     data_dir: str = field(default="", compare=False)  # a copy of a published data set that the user already has
     unknown_classes: str = ""  # the names of those that are kept out of training, with commas between them
+    weights_file: str = ""  # a pretrained network's, in place of a download
 
     epochs: int = number(6, "Epochs", (1, 1000))
     seed: int = number(0, "Seed", (0, 2**31 - 1), "Fixes the initial network, batches, augmentation and label noise.")
     lr: float = number(0.06, "Learning rate", LEARNING_RATES, "The peak rate, which the recipe's schedule then lowers.")
     label_noise: float = number(0.0, "Label noise", (0, 0.9), "The share of training labels flipped to another class.")
     feature_dim: int = number(2, "Feature dimensions", (2, 2048))
+    finetune: int = number(0, "Fine-tune", (0, 1), "1 trains a pretrained network's body too. 0 trains only its head.")
     batch_size: int = number(128, "Batch size", (8, 4096))
     grad_cap: float = number(
         2.5, "Gradient cap", (0, 1000), "Longest gradient that one sample's feature may receive. 0 is off."
@@ -63,13 +65,17 @@ class Config:
         0, "Held out", (0, MOST_IMAGES), "Measure on this many training images, and leave the test set unseen."
     )
     image_size: int = number(
-        0, "Image size", (0, 512), "The side that a folder's images are scaled to. 0 is their own, up to 64."
+        0,
+        "Image size",
+        (0, 512),
+        "The side that images are scaled to. 0 is a folder's own, up to 64, or a pretrained network's own.",
     )
     bf16: int = number(1, "bfloat16", (0, 1), "1 uses bfloat16 where the hardware has it. 0 never does.")
 
     loss_values: Mapping[str, float] = field(default_factory=dict)  # any that are left out get the card's default
     own_card: Card | None = None  # of a loss that is not built in
     loss_digest: str = ""  # the SHA-256 of that loss's file
+    weights_digest: str = ""  # and of a pretrained network's weights, once they are at hand
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "loss_values", self.card.defaults | dict(self.loss_values))
@@ -80,9 +86,9 @@ class Config:
 
     @classmethod
     def with_defaults(cls, **given: Any) -> "Config":
-        """What is not given is the default for the recipe and the data set."""
-        defaults = changed_defaults(given.get("recipe", cls.recipe), given.get("dataset", cls.dataset))
-        return cls(**defaults | given)  # type: ignore[arg-type]
+        """What is not given is the default for the recipe, the data set, the network and the features' dimension."""
+        config = cls(**cls(**given)._changed_defaults() | given)  # type: ignore[arg-type]
+        return replace(config, loss_values=config.loss_defaults | given.get("loss_values", {}))
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Config":
@@ -106,6 +112,23 @@ class Config:
         return self.own_card or card_of(self.loss)
 
     @property
+    def loss_defaults(self) -> dict[str, float]:
+        return self.card.defaults_in(self.feature_dim)
+
+    @property
+    def is_pretrained(self) -> bool:
+        return is_pretrained(self.network)
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.is_pretrained and not self.finetune
+
+    @property
+    def cached_size(self) -> int:
+        """The side at which a folder's images are cached. A pretrained network reads their files instead."""
+        return 0 if self.is_pretrained else self.image_size
+
+    @property
     def tunable(self) -> dict[str, Hyperparameter]:
         """What can change while the run trains."""
         return self.card.hyperparameters | {"lr": HYPERPARAMETERS["lr"]}
@@ -118,7 +141,7 @@ class Config:
     @property
     def title(self) -> str:
         """The loss, and those of its values that are not the default."""
-        changed = [name for name, default in self.card.defaults.items() if self[name] != default]
+        changed = [name for name, default in self.loss_defaults.items() if self[name] != default]
         return ", ".join([self.card.title, *map(self.describe, changed)])
 
     def describe(self, name: str) -> str:
@@ -143,7 +166,7 @@ class Config:
 
     def overrides(self, with_loss: bool = True) -> dict[str, Any]:
         """The fewest names and values from which `parse_config` makes this config."""
-        defaults = _PLAIN_DEFAULTS | changed_defaults(self.recipe, self.dataset) | self.card.defaults
+        defaults = _PLAIN_DEFAULTS | self._changed_defaults() | self.loss_defaults
         left_out = () if with_loss else ("loss", *self.card.hyperparameters)
         changed = {name: value for name, value in self.values().items() if value != defaults[name]}
         return {name: value for name, value in changed.items() if name not in left_out}
@@ -161,9 +184,12 @@ class Config:
                 settings[name] = value
         return replace(config, loss_values=loss_values, **settings)
 
+    def _changed_defaults(self) -> dict[str, float]:
+        return changed_defaults(self.recipe, self.dataset, self.network, self.finetune)
 
-NAMED_SETTINGS = ("dataset", "network", "loss", "recipe", "device", "data_dir", "unknown_classes")
-PATH_SETTINGS = ("dataset", "loss", "data_dir")
+
+NAMED_SETTINGS = ("dataset", "network", "loss", "recipe", "device", "data_dir", "unknown_classes", "weights_file")
+PATH_SETTINGS = ("dataset", "loss", "data_dir", "weights_file")
 HYPERPARAMETERS: dict[str, Hyperparameter] = {
     each.name: each.metadata["hyperparameter"] for each in fields(Config) if each.metadata
 }

@@ -17,6 +17,8 @@ from goviz.paths import PACKAGE, home
 from goviz.runs.files import new_folder, read_json, reading, write_json
 from goviz.runs.frames import SPLITS
 
+NO_FILES: dict[str, list[str]] = {name: [] for name in SPLITS}
+
 
 class Listing(NamedTuple):
     """Where a folder's images were last seen. It is no part of their identity."""
@@ -24,6 +26,7 @@ class Listing(NamedTuple):
     root: str
     files: dict[str, list[str]]  # by split, relative to the root
     findings: list[str]
+    digests: dict[str, list[str]]  # of those files
 
 
 def cache_path(key: str) -> Path:
@@ -69,7 +72,7 @@ def store_listing(key: str, listing: Listing) -> None:
 
 def read_listing(key: str) -> Listing | None:
     with suppress(GovizError), reading(path := cache_path(key) / "listing.json"):
-        return Listing(**read_json(path))
+        return Listing(**{"digests": NO_FILES} | read_json(path))
     return None
 
 
@@ -103,15 +106,16 @@ def _opened(folder: Path | None, modified: int, holdout: int, unknown_classes: s
             train, test = (Split(stored[f"{name}_images"], stored[f"{name}_labels"]) for name in ("train", "test"))
         return Dataset("mnist", list("0123456789"), train, test)
     key, about = folder.name, read_json(folder / "about.json")
-    listing = read_listing(key) or Listing("", {name: [] for name in SPLITS}, [])
+    listing = read_listing(key) or Listing("", NO_FILES, [], NO_FILES)
     with reading(folder):
-        train, test = (
-            Split(_images(key, name, about, listing), stored_array(key, f"{name}_labels"), listing.files[name])
-            for name in ("train", "test")
-        )
-        return Dataset(
-            key, about["class_names"], train, test, listing.findings, Levels(*about.get("levels", SIXTEEN_BITS))
-        )
+        train, test = (_split(key, name, about, listing) for name in ("train", "test"))
+        levels = Levels(*about.get("levels", SIXTEEN_BITS))
+        return Dataset(key, about["class_names"], train, test, listing.findings, levels, root=listing.root)
+
+
+def _split(key: str, name: str, about: Mapping[str, Any], listing: Listing) -> Split:
+    labels = stored_array(key, f"{name}_labels")
+    return Split(_images(key, name, about, listing), labels, listing.files[name], listing.digests[name])
 
 
 def _images(key: str, split: str, about: Mapping[str, Any], listing: Listing) -> np.ndarray | ImageFiles:

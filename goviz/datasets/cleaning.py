@@ -1,4 +1,4 @@
-"""The disk that cached images take, and freeing what no run uses."""
+"""The disk that cached images and pretrained weights take, and freeing what no run uses."""
 
 import re
 import shutil
@@ -14,8 +14,10 @@ from goviz import GovizError
 from goviz.config.defaults import DATASETS
 from goviz.datasets.archives import uploads_folder
 from goviz.datasets.cache import cache_path, downloads_folder, forget_open_datasets, read_listing
-from goviz.datasets.digests import index_folder, index_path
+from goviz.datasets.digests import DIGEST_LENGTH, index_folder, index_path
+from goviz.datasets.outputs import parts_of, weights_of_part
 from goviz.paths import home
+from goviz.runs.bodies import bodies_folder
 from goviz.runs.files import SCRATCH_PATTERN, disk_bytes, read_json, reading
 from goviz.runs.store import list_runs
 
@@ -31,17 +33,20 @@ class Cached(NamedTuple):
 
 
 def cached_bytes() -> int:
-    return sum(map(_size, [*_prepared(), *_unpacked(), *_indexes(), *_abandoned()])) + disk_bytes(downloads_folder())
+    paths = [*_prepared(), *_unpacked(), *_indexes(), *_bodies(), *_abandoned()]
+    return sum(map(_size, paths)) + disk_bytes(downloads_folder()) + disk_bytes(cache_path("mnist"))
 
 
 def unused() -> list[Cached]:
-    keys, sources = _in_use()
+    keys, sources, weights = _in_use()
     roots = {listing.root for key in keys if (listing := read_listing(key))}
     # An unpacked archive stays if a run names it, or streams its images from it.
     needed = sources | {source for key in keys for source in _streamed_from(key)}
     paths = [path for path in _prepared() if path.name not in keys]
     paths += [path for path in _unpacked() if not any(source.is_relative_to(path) for source in needed)]
     paths += set(_indexes()) - set(map(index_path, roots))
+    paths += [path for path in _bodies() if path.stem[:DIGEST_LENGTH] not in weights]
+    paths += [path for path in parts_of() if weights_of_part(path) not in weights and path.parent not in paths]
     return [Cached(path, _size(path)) for path in (*paths, *_abandoned())]
 
 
@@ -58,19 +63,21 @@ def remove_cached(path: Path) -> None:
     shutil.rmtree(doomed)
 
 
-def _in_use() -> tuple[set[str], set[Path]]:
-    """The runs' keys and folders. They are read plainly, so that a run which this goviz cannot open keeps its own."""
-    keys, sources = set(), set()
+def _in_use() -> tuple[set[str], set[Path], set[str]]:
+    """The runs' keys, folders and weights. They are read plainly, so that a run that cannot be opened keeps its own."""
+    keys, sources, weights = set(), set(), set()
     for run in list_runs():
         try:
             with reading(run.path):
                 about = read_json(run.path / "run.json")
-                dataset = (about.get("config") or about["settings"])["dataset"]
+                config = about.get("config") or about["settings"]
+                dataset = config["dataset"]
+                weights.add(config.get("weights_digest", "")[:DIGEST_LENGTH])
                 keys |= {read_json(run.path / "status.json")["images"] or dataset}
                 sources.add(Path(dataset))
         except GovizError as error:
             raise GovizError(f"Cannot tell which images run {run.id} uses. Delete or mend it first. {error}") from error
-    return keys, sources
+    return keys, sources, weights
 
 
 def _streamed_from(key: str) -> Iterator[Path]:
@@ -100,8 +107,13 @@ def _indexes() -> list[Path]:
     return sorted(index_folder().glob("[0-9a-f]" * 16 + ".json"))
 
 
+def _bodies() -> list[Path]:
+    return sorted(bodies_folder().glob("[0-9a-f]" * 64 + ".safetensors"))
+
+
 def _abandoned() -> list[Path]:
     scratch = [*home().glob(f"datasets/{SCRATCH_PATTERN}"), *uploads_folder().glob(SCRATCH_PATTERN)]
+    scratch += bodies_folder().glob(SCRATCH_PATTERN)
     return [path for path in scratch if time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS]
 
 

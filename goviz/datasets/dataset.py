@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from goviz import GovizError
 from goviz.config.choices import choose
 from goviz.datasets.decoding import SIXTEEN_BITS, ImageFiles, Levels
+from goviz.datasets.digests import digest_of
 from goviz.phrases import counted, some
 
 
@@ -16,15 +18,21 @@ class Split:
     images: np.ndarray | ImageFiles  # (N, height, width, channels) uint8
     labels: np.ndarray  # (N,)
     files: list[str] = field(default_factory=list)  # relative to the data set's folder; empty if it has none
+    digests: list[str] = field(default_factory=list)  # of those files
 
     def __getitem__(self, rows: slice) -> "Split":
-        return Split(self.images[rows], self.labels[rows], self.files[rows])
+        return Split(self.images[rows], self.labels[rows], self.files[rows], self.digests[rows])
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def read(self, ids: np.ndarray) -> np.ndarray:
         return self.images[ids]
+
+    @cached_property
+    def contents(self) -> list[str]:
+        """For each image, a digest that its copies share: of its file, or else of its pixels."""
+        return self.digests or [digest_of(self.read(np.array([row])).tobytes()) for row in range(len(self))]
 
     def of_classes(self, labels: Sequence[int]) -> "Split":
         """Their images alone, labelled by their class's place among `labels`, which ascend."""
@@ -33,8 +41,8 @@ class Split:
             images = replace(images, paths=[images.paths[row] for row in rows])
         else:
             images = images[rows]
-        files = self.files and [self.files[row] for row in rows]
-        return Split(images, np.searchsorted(labels, self.labels[rows]), files)
+        files, digests = (names and [names[row] for row in rows] for names in (self.files, self.digests))
+        return Split(images, np.searchsorted(labels, self.labels[rows]), files, digests)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,8 @@ class Dataset:
     levels: Levels = SIXTEEN_BITS  # by which its deep images became bytes
     unknown: Split | None = None  # the test images of the classes that are kept out of training
     unknown_names: list[str] = field(default_factory=list)
+    root: str = ""  # the folder in which its files were last seen
+    left_out: Sequence[int] = ()  # training images that are not trained on, so that they can be judged out of sample
 
     @property
     def streamed(self) -> bool:
@@ -87,6 +97,5 @@ class Dataset:
             f"Kept out of training: {some(unknown_names)}, with {counted(len(unseen), 'test image')}. "
             f"The other classes have {len(train):,} to train on and {len(test):,} to test on."
         )
-        return Dataset(
-            self.key, known_names, train, test, [*self.findings, finding], self.levels, unseen, unknown_names
-        )
+        findings = [*self.findings, finding]
+        return Dataset(self.key, known_names, train, test, findings, self.levels, unseen, unknown_names, self.root)

@@ -97,6 +97,23 @@ def squared(image: Image.Image, size: int) -> np.ndarray:
     return np.asarray(image).reshape(size, size, -1)
 
 
+class Framing(NamedTuple):
+    """How a pretrained network's images were cut, in timm's terms."""
+
+    crop_pct: float  # the share of the scaled image's side that is kept
+    crop_mode: str  # "center" scales the shorter side, and "squash" both
+    interpolation: str
+
+
+def framed(image: Image.Image, size: int, framing: Framing) -> Image.Image:
+    """As torchvision's Resize and CenterCrop would make it, without scaling what is then cut off."""
+    side = max(size, int(size / framing.crop_pct))
+    scaled = [side if framing.crop_mode == "squash" else int(side * length / min(image.size)) for length in image.size]
+    corner = np.round((np.array(scaled) - size) / 2)
+    box = (np.array([corner, corner + size]) * image.size / scaled).ravel().tolist()
+    return image.resize((size, size), Image.Resampling[framing.interpolation.upper()], box)
+
+
 def image_of(pixels: np.ndarray) -> Image.Image:
     """Of (height, width) or (height, width, channels) bytes."""
     return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)

@@ -51,6 +51,10 @@ def digests_of(root: Path, names: Sequence[str]) -> list[str]:
     return digests
 
 
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
+
+
 def _digest(path: str) -> str:
     digest = hashlib.sha256()
     # Not hashlib.file_digest, whose buffer takes longer to make than a small file does to read.

@@ -63,12 +63,13 @@ def prepare_folder(path: Path, size: int) -> str:
         store(key, class_names, train, test, levels, originals=originals)
 
     files = {name: [entries[row].file for row in chosen.tolist()] for name, chosen in rows.items()}
+    digests = {name: [entries[row].digest for row in chosen.tolist()] for name, chosen in rows.items()}
     findings = [
         *_counts(layout, class_names, labels, rows),
         *_copies(entries, labels, originals, rows),
         *layout.notes,
     ]
-    store_listing(key, Listing(str(root), files, findings))
+    store_listing(key, Listing(str(root), files, findings, digests))
     return key
 
 

@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from threading import RLock
 
 import numpy as np
-from tqdm import tqdm
 
 from goviz.datasets.decoding import (
     Levels,
@@ -21,14 +19,13 @@ from goviz.datasets.decoding import (
     shared_levels,
 )
 from goviz.phrases import some
+from goviz.progress import Bar
 
 SMALLEST_SIZE, LARGEST_OWN_SIZE = 16, 64  # when `image_size` is left to the images
 SAMPLED = 100
 CHUNK = 50
 THREADED_FROM_BYTES = 20_000  # threads pay only where decoding, which releases the GIL, outweighs the Python around it
 MOST_THREADS = 8  # each may hold a whole photo
-
-tqdm.set_lock(RLock())  # its own is a semaphore, which a process that is killed leaves behind
 
 
 def usual_size(paths: Sequence[str]) -> int:
@@ -90,7 +87,8 @@ def for_each_file(paths: Sequence[str], read: Callable[[int], None]) -> None:
 
     usual_bytes = np.median([Path(path).stat().st_size for path in paths[:SAMPLED]])
     threads = min(os.cpu_count() or 1, MOST_THREADS) if usual_bytes > THREADED_FROM_BYTES else 1
-    with ThreadPoolExecutor(threads) as pool, tqdm(None, "Reading images", len(paths), unit=" images", delay=1) as bar:
+    bar = Bar(desc="Reading images", total=len(paths), unit=" images", delay=1)
+    with ThreadPoolExecutor(threads) as pool, bar:
         for count in pool.map(read_chunk, range(0, len(paths), CHUNK)):
             bar.update(count)
     if failures:

@@ -39,6 +39,14 @@ class OtherImages:
             return len(self.source)
         return NOISE_IMAGES if self.source == "noise" else len(_published(self.source))
 
+    @property
+    def files(self) -> list[str]:
+        """Relative to the folder that holds them all."""
+        if not isinstance(self.source, list):
+            return []
+        root = os.path.commonpath([Path(path).parent for path in self.source])
+        return [Path(path).relative_to(root).as_posix() for path in self.source]
+
     def read(self, ids: np.ndarray) -> np.ndarray:
         """(N, height, width, channels) bytes, as the network takes them."""
         shape = self.preprocessing.shape
@@ -46,7 +54,7 @@ class OtherImages:
             return from_files([self.source[each] for each in ids], self.preprocessing)
         if self.source == "noise":  # uniform, and the same whichever others are asked for
             return np.stack([np.random.default_rng(each).integers(0, 256, shape, np.uint8) for each in ids])
-        if (images := _published(self.source)[ids]).shape[1:] == shape:
+        if (images := _published(self.source)[ids]).shape[1:] == shape and not self.preprocessing.framing:
             return images
         plainly = self.preprocessing._replace(digits=False)
         return np.stack([from_image(image_of(image), plainly) for image in images])

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, ImageStat
 from goviz import GovizError
 from goviz.datasets import handwriting
 from goviz.datasets.archives import unpack
-from goviz.datasets.decoding import as_bytes, flattened, image_of, is_deep, opened, squared
+from goviz.datasets.decoding import as_bytes, flattened, framed, image_of, is_deep, opened, squared
 from goviz.datasets.loading import for_each_file
 from goviz.datasets.preprocessing import Preprocessing
 from goviz.datasets.tree import Folder, ending, walk
@@ -20,15 +20,21 @@ DRAWING_SIDE = 256  # a larger picture is scaled to this before its ink is looke
 
 def from_image(image: Image.Image, preprocessing: Preprocessing) -> np.ndarray:
     """(height, width, channels) bytes. It may change the image."""
-    size, _, channels = preprocessing.shape
     if not preprocessing.digits:
-        image = flattened(image, size)
+        image = flattened(image, preprocessing.shape[0])
     else:
         image = flattened(image, DRAWING_SIDE, "black" if _has_light_ink(image) else "white")
         grey = image_of(as_bytes(np.asarray(image), preprocessing.levels)) if is_deep(image) else image.convert("L")
         grey.thumbnail((DRAWING_SIDE, DRAWING_SIDE))
         if not handwriting.is_prepared(grey) and (ink := handwriting.ink_of_picture(grey)):
-            return handwriting.as_digit(ink)
+            image = image_of(handwriting.as_digit(ink))
+    return _fitted(image, preprocessing)
+
+
+def _fitted(image: Image.Image, preprocessing: Preprocessing) -> np.ndarray:
+    size, _, channels = preprocessing.shape
+    if preprocessing.framing:
+        image = framed(image, size, preprocessing.framing)
     square = as_bytes(squared(image, size), preprocessing.levels)
     if square.shape[-1] == channels:
         return square
@@ -67,7 +73,7 @@ def from_files(paths: Sequence[str], preprocessing: Preprocessing) -> np.ndarray
 def from_strokes(strokes: Sequence[handwriting.Stroke], preprocessing: Preprocessing) -> np.ndarray:
     ink = handwriting.ink_of_strokes(strokes)
     if preprocessing.digits:
-        return handwriting.as_digit(ink)
+        return _fitted(image_of(handwriting.as_digit(ink)), preprocessing)
     side = max(ink.size)
     return from_image(ImageOps.expand(ImageOps.pad(ink, (side, side)), side // 10), preprocessing)
 

@@ -64,7 +64,7 @@ def _key(config: Config) -> str:
         return name
     if name == "imagenet" and not config.data_dir:
         raise GovizError("ImageNet cannot be downloaded. Give --data-dir, a folder with train/ and val/ class folders.")
-    return prepare_folder(_location(config), config.image_size)
+    return prepare_folder(_location(config), config.cached_size)
 
 
 def _location(config: Config) -> Path:

@@ -10,7 +10,7 @@ import numpy as np
 from goviz import GovizError
 from goviz.datasets.cache import is_cached, open_as_in
 from goviz.datasets.dataset import Dataset
-from goviz.datasets.decoding import Levels
+from goviz.datasets.decoding import Framing, Levels
 from goviz.runs import Run
 from goviz.runs.files import reading
 from goviz.runs.weights import header_of, last_checkpoint
@@ -25,6 +25,7 @@ class Preprocessing(NamedTuple):
     mean: tuple[float, ...]  # of each channel, in bytes
     std: tuple[float, ...]
     digits: bool = False  # whether a drawing is scaled and centred as MNIST's were
+    framing: Framing | None = None  # a pretrained network's
 
     @property
     def images_at_a_time(self) -> int:
@@ -47,7 +48,8 @@ def preprocessing_of(run: Run) -> Preprocessing:
         with reading(path):
             stored = json.loads(about)["preprocessing"]
             shape, mean, std = (tuple(stored[name]) for name in ("shape", "mean", "std"))
-            return Preprocessing(shape, Levels(*stored["levels"]), mean, std, digits=key == "mnist")
+            framing = Framing(*stored["framing"]) if stored.get("framing") else None
+            return Preprocessing(shape, Levels(*stored["levels"]), mean, std, stored["digits"], framing)
     if not is_cached(key):
         raise GovizError(
             f"goviz 0.2.0 did not store how run {run.id} scales its images, and their cached copy, {key}, is not here."

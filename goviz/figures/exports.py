@@ -1,16 +1,19 @@
 """Write a run, or a comparison of several, in the format that a file's ending asks for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from goviz import GovizError
 from goviz.config.choices import choose
 from goviz.figures import data_files
 from goviz.geometry.comparison import UNLIKE_IMAGES, on_same_images
+from goviz.geometry.side_process import SLOW, call
 from goviz.runs import Run
 from goviz.runs.files import write_bytes
+from goviz.runs.weights import last_checkpoint
 
 FORMATS = {
     ".png": "PNG picture",
@@ -20,7 +23,10 @@ FORMATS = {
     ".csv": "CSV of the features",
     ".npz": "NumPy arrays",
     ".tsv": "TSV pair for TensorBoard's projector",
+    ".onnx": "ONNX model",
 }
+
+Caller = Callable[..., Any]  # of a function that needs torch, by its name
 
 
 def export(runs: Sequence[Run], out: Path) -> list[Path]:
@@ -28,7 +34,7 @@ def export(runs: Sequence[Run], out: Path) -> list[Path]:
     if not out.parent.is_dir():
         raise GovizError(f"There is no folder {out.parent} to export into.")
     written = []
-    for suffix, content in _contents(runs, ending).items():
+    for suffix, content in _contents(runs, ending, call).items():
         written.append(out.with_stem(out.stem + suffix))
         try:
             write_bytes(written[-1], content)
@@ -39,7 +45,7 @@ def export(runs: Sequence[Run], out: Path) -> list[Path]:
 
 def export_bytes(runs: Sequence[Run], ending: str) -> bytes:
     """For one download: a format of several files is zipped."""
-    contents = _contents(runs, ending)
+    contents = _contents(runs, ending, SLOW.call)
     if len(contents) == 1:
         return contents[""]
     with ZipFile(archive := BytesIO(), "w", ZIP_DEFLATED) as zipped:
@@ -48,8 +54,13 @@ def export_bytes(runs: Sequence[Run], ending: str) -> bytes:
     return archive.getvalue()
 
 
-def _contents(runs: Sequence[Run], ending: str) -> dict[str, bytes]:
+def _contents(runs: Sequence[Run], ending: str, calling: Caller) -> dict[str, bytes]:
     """Each file's bytes, by what is added to its name."""
+    if ending == ".onnx":
+        if len(runs) > 1:
+            raise GovizError(f"An ONNX file holds one run's model, and these are {len(runs)} runs. Export one alone.")
+        last_checkpoint(runs[0])
+        return {"": calling("goviz.inference.onnx_file:onnx_bytes", runs[0])}
     for run in runs:
         run.last_epoch_frame()
     if len(on_same_images(runs)) < len(runs):

@@ -41,10 +41,12 @@ def describe(experiments: Sequence[Experiment], given_names: Sequence[str] = ())
     configs = [each.config for each in experiments]
     shared = [name for name in varied_settings(configs) if name in (*NAMED_SETTINGS, *HYPERPARAMETERS)]
     by_loss, images_by_name, files_by_loss = defaultdict(list), defaultdict(set), defaultdict(set)
+    weights_by_name = defaultdict[tuple[str, str], set[str]](set)
     for config, images in experiments:
         by_loss[config.card.class_name].append(config)
-        images_by_name[config.shown("dataset"), config.image_size].update([images] if images else [])
+        images_by_name[config.shown("dataset"), config.cached_size].update([images] if images else [])
         files_by_loss[config.card.title].add(config.loss_digest)
+        weights_by_name[config.network, config.shown("weights_file")].update(filter(None, [config.weights_digest]))
     varied_by_loss = {loss: varied_settings(each) for loss, each in by_loss.items()}
     # One data set in two places is one data set.
     if len({images or config.dataset for config, images in experiments}) == 1 or len(images_by_name) == 1:
@@ -55,15 +57,17 @@ def describe(experiments: Sequence[Experiment], given_names: Sequence[str] = ())
         card = config.card
         own = [
             name
-            for name, default in card.defaults.items()
+            for name, default in config.loss_defaults.items()
             if config[name] != default or name in varied_by_loss[card.class_name]
         ]
         parts = [given_names[place]] if given_names and given_names[place] else [card.title, *map(config.describe, own)]
         parts += [config.describe(name) for name in shared if name != "seed"]
-        if len(images_by_name[config.shown("dataset"), config.image_size]) > 1:
+        if len(images_by_name[config.shown("dataset"), config.cached_size]) > 1:
             parts.append(f"images {images[-DIGITS_SHOWN:]}")
         if config.loss_digest and len(files_by_loss[card.title]) > 1:
             parts.append(f"file {config.loss_digest[:DIGITS_SHOWN]}")
+        if len(weights_by_name[config.network, config.shown("weights_file")]) > 1:
+            parts.append(f"weights {config.weights_digest[:DIGITS_SHOWN]}")
         names.append(", ".join(parts))
     return names
 

@@ -9,6 +9,10 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
+from goviz import GovizError
+
+DIED = "The process that runs the network has died, as happens when memory runs out."
+
 
 class SideProcess:
     def __init__(self, idle_seconds: float, environment: dict[str, str] | None = None) -> None:
@@ -20,10 +24,16 @@ class SideProcess:
         """A function that needs torch is given by name, as MODULE:NAME, so that the server never imports it."""
         with self._lock:
             try:
-                return self._started().submit(_call, function, *arguments)
+                return self._started().submit(call, function, *arguments)
             except BrokenExecutor:  # its process was killed, perhaps for memory
                 self.stop()
-                return self._started().submit(_call, function, *arguments)
+                return self._started().submit(call, function, *arguments)
+
+    def call(self, function: Callable[..., Any] | str, *arguments: object) -> Any:
+        try:
+            return self.submit(function, *arguments).result()
+        except BrokenExecutor as error:
+            raise GovizError(DIED) from error
 
     def stop(self) -> None:
         with self._lock:
@@ -40,12 +50,13 @@ class SideProcess:
         return self._executor
 
 
-SLOW = SideProcess(idle_seconds=120)  # for UMAP and retrieval
+SLOW = SideProcess(idle_seconds=120)  # for UMAP, retrieval and ONNX
 # For what somebody is waiting for. With one thread, it never takes all the cores from a run that is training.
 INFERENCE = SideProcess(idle_seconds=1800, environment={"OMP_NUM_THREADS": "1"})
 
 
-def _call(function: Callable[..., Any] | str, *arguments: object) -> Any:
+def call(function: Callable[..., Any] | str, *arguments: object) -> Any:
+    """In this process."""
     return (resolve_name(function) if isinstance(function, str) else function)(*arguments)
 
 

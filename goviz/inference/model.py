@@ -21,6 +21,7 @@ from goviz.datasets.preprocessing import Preprocessing, preprocessing_of
 from goviz.losses import Loss
 from goviz.losses._building import build_loss
 from goviz.networks import Network
+from goviz.networks.headed import HeadedNetwork
 from goviz.runs.files import read_bytes
 from goviz.runs.store import named_run
 from goviz.runs.weights import Weights, latest_weights
@@ -42,7 +43,7 @@ class Model(nn.Module):
     std: Tensor
 
     def __init__(
-        self, network: Network, loss: Loss | None, preprocessing: Preprocessing, class_names: list[str]
+        self, network: nn.Module, loss: Loss | None, preprocessing: Preprocessing, class_names: list[str]
     ) -> None:
         super().__init__()
         self.network, self.loss = network, loss
@@ -62,23 +63,22 @@ class Model(nn.Module):
 
     def preprocess(self, images: Picture | Iterable[Picture]) -> Tensor:
         """A batch (N, C, H, W), from a folder, or one or many files, PIL images or arrays of bytes."""
-        if isinstance(images, Tensor):
-            images = images.cpu().numpy()
-        if isinstance(images, str | PathLike):
-            images = pictures.image_files(Path(images))
-        elif isinstance(images, Image.Image) or (isinstance(images, np.ndarray) and _is_one(images)):
-            images = [images]
-        pixels = np.array([self._bytes_of(image) for image in images], np.uint8)
+        pixels = np.array([self._bytes_of(image) for image in _each_of(images)], np.uint8)
         return self.batch_of(torch.from_numpy(pixels).view(-1, *self.preprocessing.shape))
 
     @torch.no_grad()
     def predict(self, images: Tensor | Picture | Iterable[Picture]) -> Tensor:
         """(N,) places in `class_names`, for a batch from `preprocess` or for anything that it takes."""
         assert self.loss
-        batch = images if isinstance(images, Tensor) and images.is_floating_point() else self.preprocess(images)
-        if ((batch < 0) | (batch > 1)).any():
-            raise GovizError("A batch's values must be from 0 to 1. The model standardises them itself.")
-        return self.loss.predict(self(batch))
+        size = inference_batch_size(self.preprocessing.shape)
+        if isinstance(images, Tensor) and images.is_floating_point():
+            if ((images < 0) | (images > 1)).any():
+                raise GovizError("A batch's values must be from 0 to 1. The model standardises them itself.")
+            batches: Iterable[Tensor] = images.split(size)
+        else:  # a few at a time, since a folder of photos would be gigabytes
+            each = list(_each_of(images))
+            batches = (self.preprocess(each[start : start + size]) for start in range(0, len(each) or 1, size))
+        return torch.cat([self.loss.predict(self(batch)) for batch in batches])
 
     def batch_of(self, pixels: Tensor) -> Tensor:
         """Of (N, height, width, channels) values from 0 to 255."""
@@ -112,19 +112,24 @@ def load(run: str | PathLike[str], loss: str | None = None) -> Model:
     return open_model(latest_weights(found), first_config_for(found, loss))
 
 
-def open_model(weights: Weights, allowed: Config | None = None) -> Model:
-    """A user's own loss is code. It is left out, unless `allowed` is from `first_config_for`."""
+def open_model(weights: Weights, allowed: Config | None = None, shared: bool = False) -> Model:
+    """A user's own loss is code. It is left out, unless `allowed` is from `first_config_for`.
+
+    A `shared` model is only ever asked, so its frozen body can serve others too.
+    """
     config, preprocessing = weights.config, preprocessing_of(weights.run)
     class_names = weights.run.stored_status().class_names
     if config.own_card and allowed:
         config = replace(allowed, loss_values=config.loss_values)
     with torch.random.fork_rng(devices=[]):  # making the layers draws random numbers, which are the caller's
-        network = Network(config.network, preprocessing.shape, config.feature_dim)
+        network = _network(weights, preprocessing, shared)
         loss = build_loss(config, len(class_names)) if allowed or not config.own_card else None
     model = Model(network, loss, preprocessing, class_names)
     wanted = ("network.", "loss.") if loss else "network."
     try:
         tensors = load_tensors(read_bytes(weights.path))
+        if config.is_frozen:  # its checkpoints have only the head
+            tensors |= network.get_submodule("body").state_dict(prefix="network.body.")
         model.load_state_dict({name: tensor for name, tensor in tensors.items() if name.startswith(wanted)})
     except (SafetensorError, RuntimeError) as error:
         raise GovizError(f"{weights.path} cannot be loaded: {error}") from error
@@ -133,7 +138,26 @@ def open_model(weights: Weights, allowed: Config | None = None) -> Model:
 
 @lru_cache(maxsize=MOST_KEPT)
 def kept_model(weights: Weights) -> Model:
-    return open_model(weights).requires_grad_(False)
+    return open_model(weights, shared=True).requires_grad_(False)
+
+
+def _network(weights: Weights, preprocessing: Preprocessing, shared: bool) -> nn.Module:
+    config = weights.config
+    if not config.is_pretrained:
+        return Network(config.network, preprocessing.shape, config.feature_dim)
+    from goviz.inference.bodies import own_body, shared_body
+
+    body, width = (shared_body if shared and config.is_frozen else own_body)(weights.run, preprocessing.shape[0])
+    return HeadedNetwork(body, width, config.feature_dim)
+
+
+def _each_of(images: Picture | Iterable[Picture]) -> Iterable[Picture]:
+    if isinstance(images, Tensor):
+        images = images.cpu().numpy()
+    if isinstance(images, str | PathLike):
+        return pictures.image_files(Path(images))
+    is_one = isinstance(images, Image.Image) or (isinstance(images, np.ndarray) and _is_one(images))
+    return [images] if is_one else images  # type: ignore[return-value, list-item]
 
 
 def _is_one(pixels: np.ndarray) -> bool:

@@ -1,5 +1,7 @@
 """Recall@1 and MAP@R: each test image in turn is a query, and all the others are ranked by their distance from it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from pytorch_metric_learning.utils.accuracy_calculator import mean_average_precision, precision_at_k
@@ -28,30 +30,37 @@ def retrieval_in(frame: Frame) -> Retrieval:
 
 
 def retrieval(features: np.ndarray, labels: np.ndarray) -> Retrieval:
-    """An image with no other of its class is no query. With one class nothing could go wrong, so there is no result.
+    sums, count = np.zeros(2), 0
+    for queries, retrieved, label in searches(features, labels):
+        sums += len(queries) * _scored(retrieved, label)
+        count += len(queries)
+    recall_at_1, map_at_r = (sums / count).tolist() if count else (None, None)
+    return {"recall_at_1": recall_at_1, "map_at_r": map_at_r}
 
+
+def searches(features: np.ndarray, labels: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+    """A few queries of one class at a time: their rows, the (queries, R) labels that they retrieve, and their own.
+
+    An image with no other of its class is no query. With one class nothing could go wrong, so there are none.
     The library's own search would hold every query's R neighbours at once, which is gigabytes for 50,000.
     """
     classes, sizes = np.unique(labels, return_counts=True)
-    if len(classes) < 2 or sizes.max() < 2:
-        return {"recall_at_1": None, "map_at_r": None}
+    if len(classes) < 2:
+        return
     # In float32, the squares of a tight cluster's distances would be lost in those of the features.
     features, labels = features - features.mean(0, np.float64), labels.astype(np.int64)
     squares = np.einsum("nd,nd->n", features, features)
     at_a_time = max(DISTANCES_AT_A_TIME // len(labels), FEWEST_QUERIES_AT_A_TIME)
     others = dict(zip(classes.tolist(), (sizes - 1).tolist(), strict=True))  # R, by class
     by_class = np.argsort(labels, kind="stable")
-    sums = np.zeros(2)
     for queries in np.split(by_class, range(at_a_time, len(labels), at_a_time)):
         distances = -2 * features[queries] @ features.T  # squared, less each query's own square
         distances += squares
         distances[np.arange(len(queries)), queries] = np.inf
         present, starts = np.unique(labels[queries], return_index=True)
-        for label, own in zip(present.tolist(), np.split(distances, starts[1:]), strict=True):
+        for label, start, own in zip(present.tolist(), starts, np.split(distances, starts[1:]), strict=True):
             if others[label]:
-                sums += len(own) * _scored(labels[_ranked(own, others[label])], label)
-    recall_at_1, map_at_r = sums / sizes[sizes > 1].sum()
-    return {"recall_at_1": float(recall_at_1), "map_at_r": float(map_at_r)}
+                yield queries[start : start + len(own)], labels[_ranked(own, others[label])], label
 
 
 def _ranked(distances: np.ndarray, count: int) -> np.ndarray:

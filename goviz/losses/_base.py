@@ -21,7 +21,7 @@ class Loss(nn.Module):
     Those two are given features in the loss's own precision and int64 labels, and run outside any autocast.
 
     `title`, `formula`, `citation` and `knobs` make the loss's card. `knobs` lists its hyperparameters: each is an
-    argument of `__init__` and an attribute, set anew while training.
+    argument of `__init__` and an attribute, set anew while training. The first is its main one.
     """
 
     title = ""

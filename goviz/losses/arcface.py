@@ -15,7 +15,12 @@ class ArcFaceLoss(AngularLoss):
         L &= \mathrm{CE}(<scale>\,z,\ y)"""
     citation = "Deng, Guo, Xue and Zafeiriou, CVPR 2019; from pytorch-metric-learning."
     knobs = {
-        "margin": {"label": "Margin (°)", "stops": (0, 2, 5, 10, 15, 20, 30), "help": "Ten classes lie 36° apart."},
+        "margin": {
+            "label": "Margin (°)",
+            "stops": (0, 2, 5, 10, 15, 20, 30, 40, 50),
+            "help": "Ten classes lie 36° apart in the plane, and 90° in many dimensions.",
+            "roomy": 30,
+        },
         "scale": {"label": "s", "stops": (1, 5, 10, 20, 30, 40, 64), "help": "Sharpens the cosines."},
     }
 

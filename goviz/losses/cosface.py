@@ -13,8 +13,9 @@ class CosFaceLoss(AngularLoss):
     knobs = {
         "margin": {
             "label": "Margin",
-            "stops": (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35),
+            "stops": (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7),
             "help": "Among ten classes in the plane, a neighbour's cosine is only 0.19 lower.",
+            "roomy": 0.35,
         },
         "scale": {"label": "s", "stops": (1, 5, 10, 20, 30, 40, 64), "help": "Sharpens the cosines."},
     }

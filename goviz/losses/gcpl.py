@@ -12,8 +12,8 @@ class GCPLLoss(Loss):
     formula = r"L &= \mathrm{CE}(-\|x-m_k\|^2/<temperature>,\ y) \\ &+ <lam>\cdot\tfrac12\|x-m_y\|^2"
     citation = "Yang, Zhang, Yin and Liu, CVPR 2018."
     knobs = {
-        "temperature": {"label": "T", "stops": (0.1, 0.3, 0.5, 1, 2, 3, 10), "help": "Softens the distances."},
         "lam": {"label": "λ", "stops": (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1), "help": "The pull's weight."},
+        "temperature": {"label": "T", "stops": (0.1, 0.3, 0.5, 1, 2, 3, 10), "help": "Softens the distances."},
     }
 
     def __init__(self, num_classes: int, feature_dim: int, temperature: float = 1, lam: float = 0.001) -> None:

@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 BRIEF_SECONDS = 0.25  # for what can be done without, or asked for again
 LONG_SECONDS = 10  # for what would fail a run; a virus scanner can hold a file for seconds
 SCRATCH_PATTERN = ".*.part"
+BODY_FILE = "body.safetensors"
 
 
 def patiently(act: Callable[[], Result], seconds: float) -> Result:
@@ -109,9 +110,11 @@ def numbered(folder: Path, ending: str) -> list[int]:
 
 
 def disk_bytes(folder: Path) -> int:
+    """Without the pretrained weights that a run shares with the cache."""
     total = 0
     for place, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):  # a running worker's scratch files come and go
-                total += os.lstat(f"{place}{os.sep}{name}").st_size
+                status = os.lstat(f"{place}{os.sep}{name}")
+                total += 0 if name == BODY_FILE and status.st_nlink > 1 else status.st_size
     return total

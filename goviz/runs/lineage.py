@@ -9,6 +9,7 @@ from goviz import GovizError
 from goviz.config import Change, Config
 from goviz.config.parsing import parse_changes
 from goviz.config.schema import HYPERPARAMETERS
+from goviz.runs import bodies
 from goviz.runs.history import with_change
 from goviz.runs.permissions import Action, require
 from goviz.runs.run import Run
@@ -128,10 +129,13 @@ def replay(original: Run, first: Config | None = None) -> Run:
 
 def _descendant(ancestor: Run, first: Config, changes: list[Change], origin: str) -> Run:
     """A new run that is bound to the ancestor's images."""
+    bodies.recover(ancestor)
     status = ancestor.stored_status()
     run = create_run(first, changes, images=status.images, origin=origin)
     with RunWriter(run) as writer:
         writer.report(findings=status.findings)
         if ancestor.file_names_path.exists():
             shutil.copyfile(ancestor.file_names_path, run.file_names_path)
+        if ancestor.body_path.exists():
+            bodies.give(run)
     return run

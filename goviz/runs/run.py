@@ -17,7 +17,7 @@ from goviz.config import Change, Config
 from goviz.config.defaults import OWN_LOOP
 from goviz.paths import RECORDED
 from goviz.runs import history
-from goviz.runs.files import numbered, read_bytes, read_json, reading
+from goviz.runs.files import BODY_FILE, numbered, read_bytes, read_json, reading
 from goviz.runs.frames import Frame
 from goviz.runs.migrations import upgraded_run
 from goviz.runs.status import State, Status
@@ -194,6 +194,10 @@ class Run:
     @property
     def live_weights_path(self) -> Path:
         return self.path / "live.safetensors"
+
+    @property
+    def body_path(self) -> Path:
+        return self.path / BODY_FILE
 
     @property
     def lock_path(self) -> Path:

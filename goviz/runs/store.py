@@ -85,12 +85,13 @@ def delete_run(run: Run) -> None:
 
 
 def experiment_key(config: Config, images: str) -> str:
-    """Equal for runs that train alike. Images and a user's loss count by their content, wherever their files are."""
+    """Equal for runs that train alike. Images, weights and a user's loss count by their content, wherever they are."""
     by_content = replace(
         config,
         dataset=images or config.dataset,
         data_dir="",
-        image_size=0 if images else config.image_size,
+        image_size=0 if images and not config.is_pretrained else config.image_size,
+        weights_file=config.weights_digest or config.weights_file,
         loss=f"{config.loss_digest}:{config.card.class_name}" if config.loss_digest else config.loss,
     )
     values = {name: value if isinstance(value, str) else float(value) for name, value in by_content.values().items()}

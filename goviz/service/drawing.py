@@ -82,6 +82,9 @@ def plot(request: Plot) -> Figure:
 def export(request: Export) -> File:
     runs = [find_run(run_id) for run_id in request.runs]
     ending = choose("The export's ending", request.ending, FORMATS)
+    if ending == ".onnx" and request.screen:  # the steered panel's
+        panels, steered = request.screen.panels, request.screen.view.panel
+        runs = [find_run(panels[steered - 1 if 0 < steered <= len(panels) else 0].shot.run)]
     name = (runs[0].id if len(runs) == 1 else "comparison") + (".zip" if ending == ".tsv" else ending)
     return File(name, np.frombuffer(_exported(runs, ending, request.screen), np.uint8))
 

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -80,10 +79,7 @@ def weights_at(run: Run, frame: Frame, step: int | None) -> Weights:
 
 def inferred(function: str, *arguments: object) -> Any:
     """The result of a function in `goviz.inference`, from the process that has torch."""
-    try:
-        return INFERENCE.submit(f"goviz.inference.{function}", *arguments).result()
-    except BrokenExecutor as error:
-        raise GovizError("The process that runs the network has died, as happens when memory runs out.") from error
+    return INFERENCE.call(f"goviz.inference.{function}", *arguments)
 
 
 def _is_live(run: Run, step: int | None) -> bool:

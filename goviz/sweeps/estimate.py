@@ -50,20 +50,29 @@ def estimate_seconds(cells: Sequence[Experiment]) -> float:
             batch_size = min(config.batch_size, train)
             hardware = (config.device, config.bf16)
             sizes = (batch_size, config.feature_dim, len(dataset.test.labels))
-            kind = (images, config.network, config.loss, config.recipe, hardware, sizes)
+            kind = (
+                images,
+                config.network,
+                config.finetune,
+                config.image_size,
+                config.loss,
+                config.recipe,
+                hardware,
+                sizes,
+            )
             if kind not in costs:
                 costs[kind] = _trial(config, dataset)
-            total += _seconds(costs[kind], config.epochs, train // batch_size, train, len(dataset.test.labels))
+            total += _seconds(costs[kind], config, train // batch_size, train, len(dataset.test.labels))
     return total
 
 
-def _seconds(costs: Costs, epochs: int, steps_per_epoch: int, train: int, test: int) -> float:
+def _seconds(costs: Costs, config: Config, steps_per_epoch: int, train: int, test: int) -> float:
     def frame(sizes: Sizes) -> float:
         return costs.frame + costs.image * (min(sizes.test or test, test) + min(sizes.train, train))
 
-    early_frames = 1 + sum(step < steps_per_epoch for step in EARLY_STEPS)
+    early_frames = 1 + sum(step < steps_per_epoch and not config.finetune for step in EARLY_STEPS)
     epoch = steps_per_epoch * costs.step + frame(WHOLE) + costs.epoch
-    return costs.opening + costs.retrieval + early_frames * frame(EARLY) + epochs * epoch
+    return costs.opening + costs.retrieval + early_frames * frame(EARLY) + config.epochs * epoch
 
 
 def _trial(config: Config, dataset: Dataset) -> Costs:

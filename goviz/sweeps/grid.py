@@ -12,9 +12,9 @@ from goviz import GovizError
 from goviz.config import Config, parse_config
 from goviz.config.cards import cards
 from goviz.config.choices import choose, meant
-from goviz.config.defaults import DATASETS, takes_data_dir
+from goviz.config.defaults import DATASETS, is_pretrained, takes_data_dir
 from goviz.config.hyperparameters import Hyperparameter
-from goviz.config.parsing import choose_loss, choose_setting
+from goviz.config.parsing import PRETRAINED_SETTINGS, choose_loss, choose_setting
 from goviz.config.schema import HYPERPARAMETERS, NAMED_SETTINGS
 
 SHIPPED = Path(__file__).parent / "paper"
@@ -92,7 +92,7 @@ def _hyperparameters(losses: list[str]) -> dict[str, Hyperparameter]:
 
 def _beside(folder: Path, name: str, value: Any) -> Any:
     """A path in the file is relative to the file."""
-    if name not in ("dataset", "data_dir") or not value or str(value) in DATASETS:
+    if name not in ("dataset", "data_dir", "weights_file") or not value or str(value) in DATASETS:
         return value
     path = folder / Path(str(value)).expanduser()
     if name == "dataset" and not path.exists() and (published := meant(value, DATASETS)):
@@ -105,6 +105,7 @@ def _cells(axes: Axes) -> list[Config]:
         raise GovizError(f"the grid has {count:,} cells; the limit is {MOST_CELLS:,}.")
     datasets = [parse_config({"dataset": value}).dataset for value in axes.get("dataset", [Config.dataset])]
     axes = axes | {"dataset": datasets}
+    has_pretrained = any(is_pretrained(str(network)) for network in axes.get("network", []))
     cells = {}
     for values in itertools.product(*axes.values()):
         given = dict(zip(axes, values, strict=True))
@@ -112,6 +113,8 @@ def _cells(axes: Axes) -> list[Config]:
         applying = {*NAMED_SETTINGS, *HYPERPARAMETERS, *cards()[given["loss"]].hyperparameters}
         if any(map(takes_data_dir, datasets)) and not takes_data_dir(given["dataset"]):
             applying.remove("data_dir")
+        if has_pretrained and not is_pretrained(str(given["network"])):
+            applying -= set(PRETRAINED_SETTINGS)
         config = parse_config({name: value for name, value in given.items() if name in applying})
         cells[repr(config)] = config
     return list(cells.values())

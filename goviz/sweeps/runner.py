@@ -23,10 +23,13 @@ from goviz.runs.writer import RunWriter
 from goviz.sweeps.estimate import estimate_seconds
 from goviz.sweeps.grid import Sweep
 from goviz.sweeps.results import Row, claim_folder, write_results
+from goviz.training.assembly import made_ready
 from goviz.training.failures import explain
 from goviz.training.foreground import to_its_end
 
 TABLES_SHARE = 0.03  # of the sweep's time, at most, goes on keeping its tables up to date
+
+SOURCE_SETTINGS = ("dataset", "data_dir", "image_size", "unknown_classes", "network", "weights_file", "finetune")
 
 Outcome = Run | Exception
 
@@ -78,26 +81,33 @@ def run_sweep(sweep: Sweep, ray_address: str | None = None, estimate_only: bool 
 
 
 def _with_images(configs: list[Config]) -> tuple[list[Experiment], dict[int, Outcome]]:
-    """The distinct cells, each bound to its images as they are now; and by place, the errors of any with none."""
-    prepared: dict[tuple[str, str, int, str], str | Exception] = {}
+    """The distinct cells, each bound to its images and weights as they are now; and by place, any one's error."""
+    prepared: dict[tuple[object, ...], Experiment | Exception] = {}
     cells: dict[str, Experiment] = {}
     errors: dict[int, Outcome] = {}
     for config in configs:
-        if (source := (config.dataset, config.data_dir, config.image_size, config.unknown_classes)) not in prepared:
-            try:
-                dataset = prepare(replace(config, holdout=0))
-                prepared[source] = dataset.key
-                for finding in dataset.findings:
-                    print(f"{config.shown('dataset')}: {finding}", file=sys.stderr)
-            except (GovizError, OSError) as error:
-                prepared[source] = error
-        images = prepared[source]
-        cell = Experiment(config, images if isinstance(images, str) else "")
+        if (source := tuple(config[name] for name in SOURCE_SETTINGS)) not in prepared:
+            prepared[source] = _bound(config)
+        if isinstance(bound := prepared[source], Experiment):
+            weights = {name: bound.config[name] for name in ("network", "weights_digest") if config.is_pretrained}
+            cell = Experiment(replace(config, **weights), bound.images)
+        else:
+            cell = Experiment(config, "")
         if (key := experiment_key(*cell)) not in cells:
-            if isinstance(images, Exception):
-                errors[len(cells)] = images
+            if isinstance(bound, Exception):
+                errors[len(cells)] = bound
             cells[key] = cell
     return list(cells.values()), errors
+
+
+def _bound(config: Config) -> Experiment | Exception:
+    try:
+        dataset = prepare(replace(config, holdout=0))
+        for finding in dataset.findings:
+            print(f"{config.shown('dataset')}: {finding}", file=sys.stderr)
+        return Experiment(made_ready(config, dataset), dataset.key)
+    except (GovizError, OSError) as error:
+        return error
 
 
 def _train_here(cells: dict[int, Experiment], sweep: str, stored: dict[str, Run]) -> Iterator[tuple[int, Outcome]]:

@@ -16,23 +16,41 @@ from goviz import GovizError
 from goviz.config import Config
 from goviz.datasets import Dataset, Split
 from goviz.datasets.decoding import ImageFiles
+from goviz.datasets.originals import Inputs
 from goviz.datasets.preprocessing import Preprocessing
+from goviz.datasets.training_set import training_set
 from goviz.training.device import memory_format
 
 INFERENCE_PIXELS = 250 * 28 * 28  # per batch; small enough for the activations to stay in a CPU's cache
 
 
+class Standardiser:
+    """Bytes (N, H, W, C) as floats (N, C, H, W). Left in that memory order, they are channels-last for free."""
+
+    def __init__(self, preprocessing: Preprocessing, device: torch.device) -> None:
+        self.mean, self.std = (torch.tensor(each, device=device) for each in (preprocessing.mean, preprocessing.std))
+        self.batch_size = inference_batch_size(preprocessing.shape) * (1 if device.type == "cpu" else 8)
+
+    def __call__(self, images: Tensor) -> Tensor:
+        floats = ((images.contiguous() - self.mean) / self.std).permute(0, 3, 1, 2)
+        if memory_format(images.device) is torch.channels_last:
+            return floats
+        return floats.clone(memory_format=torch.contiguous_format)  # `contiguous` keeps one channel's odd strides
+
+
 class Batches:
-    def __init__(self, dataset: Dataset, config: Config, device: torch.device, share: tuple[int, int]) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        preprocessing: Preprocessing,
+        config: Config,
+        device: torch.device,
+        share: tuple[int, int],
+    ) -> None:
         """`share` is this process's rank, and how many there are."""
         self.rank, self.ranks = share
         self.dataset, self.config, self.device = dataset, config, device
-        labels = dataset.train.labels.astype(np.int64)
-        random = np.random.default_rng([config.seed, 0])
-        self.train_ids = random.permutation(len(labels))[: config.train_size or None]
-        flipped = random.permutation(len(labels))[: round(config.label_noise * len(labels))]
-        classes = len(dataset.class_names)
-        labels[flipped] = (labels[flipped] + random.integers(1, classes, len(flipped))) % classes
+        self.train_ids, labels = training_set(dataset, config)
         self.labels = {name: split.labels.astype(np.int64) for name, split in dataset.splits.items()} | {
             "train": labels
         }
@@ -42,10 +60,7 @@ class Batches:
                 f"A batch of {self.size} cannot be split into {self.ranks} equal parts of two images or more."
             )
         self.steps_per_epoch = len(self.train_ids) // self.size
-        self.preprocessing = Preprocessing.of(dataset)
-        self.mean, self.std = (
-            torch.tensor(each, device=device) for each in (self.preprocessing.mean, self.preprocessing.std)
-        )
+        self.preprocessing, self.standardised = preprocessing, Standardiser(preprocessing, device)
 
     def training(self, first_step: int) -> Iterator[tuple[Tensor, Tensor]]:
         """Raw images and their plan (label, rows down, columns right, mirrored), from `first_step` on, for ever."""
@@ -63,15 +78,13 @@ class Batches:
             epoch, skipped = epoch + 1, 0
 
     def plain(self, split: str, ids: np.ndarray) -> Iterator[Tensor]:
-        size = inference_batch_size(self.preprocessing.shape) * (1 if self.device.type == "cpu" else 8)
-        return map(self._normalised, self._read(split, np.split(ids, range(size, len(ids), size))))
+        size = self.standardised.batch_size
+        return map(self.standardised, self._read(split, np.split(ids, range(size, len(ids), size))))
 
     def _read(self, split: str, id_batches: list[np.ndarray]) -> Iterator[Tensor]:
         if isinstance(files := self.dataset.split(split).images, ImageFiles):
             return _streamed(files, id_batches, self.device)
-        images = _resident(self.dataset.split(split), self.device)
-        ids = torch.from_numpy(np.concatenate(id_batches)).to(self.device)
-        return (images.index_select(0, batch) for batch in ids.split(len(id_batches[0])))
+        return _selected(_resident(self.dataset.split(split), self.device), id_batches)
 
     def augmented(self, images: Tensor, plan: Tensor) -> Tensor:
         _, down, right, mirrored = plan
@@ -81,14 +94,31 @@ class Batches:
         if shift := self.config.shift:
             crops = F.pad(images, (0, 0, shift, shift, shift, shift)).unfold(1, height, 1).unfold(2, width, 1)
             images = crops.permute(0, 1, 2, 4, 5, 3)[torch.arange(count, device=self.device), down, right]
-        return self._normalised(images)
+        return self.standardised(images)
 
-    def _normalised(self, images: Tensor) -> Tensor:
-        """Bytes (N, H, W, C) as floats (N, C, H, W). Left in that memory order, they are channels-last for free."""
-        floats = ((images.contiguous() - self.mean) / self.std).permute(0, 3, 1, 2)
-        if memory_format(self.device) is torch.channels_last:
-            return floats
-        return floats.clone(memory_format=torch.contiguous_format)  # `contiguous` keeps one channel's odd strides
+
+class FinetuningBatches(Batches):
+    """Images at a pretrained network's size, from their files."""
+
+    def _read(self, split: str, id_batches: list[np.ndarray]) -> Iterator[Tensor]:
+        return _streamed(Inputs.of(self.dataset, split, self.preprocessing), id_batches, self.device)
+
+
+class FrozenBatches(Batches):
+    """A frozen body's outputs, in place of the images."""
+
+    def __init__(self, outputs: dict[str, np.ndarray], *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.outputs = {split: torch.from_numpy(each).to(self.device) for split, each in outputs.items()}
+
+    def plain(self, split: str, ids: np.ndarray) -> Iterator[Tensor]:
+        return self._read(split, [ids])
+
+    def augmented(self, images: Tensor, plan: Tensor) -> Tensor:
+        return images
+
+    def _read(self, split: str, id_batches: list[np.ndarray]) -> Iterator[Tensor]:
+        return _selected(self.outputs[split], id_batches)
 
 
 def inference_batch_size(image_shape: tuple[int, ...]) -> int:
@@ -102,7 +132,12 @@ def _resident(split: Split, device: torch.device) -> Tensor:
     return torch.from_numpy(np.asarray(split.images)).to(device)
 
 
-def _streamed(files: ImageFiles, id_batches: list[np.ndarray], device: torch.device) -> Iterator[Tensor]:
+def _selected(rows: Tensor, id_batches: list[np.ndarray]) -> Iterator[Tensor]:
+    ids = torch.from_numpy(np.concatenate(id_batches)).to(rows.device)
+    return (rows.index_select(0, batch) for batch in ids.split(len(id_batches[0])))
+
+
+def _streamed(files: ImageFiles | Inputs, id_batches: list[np.ndarray], device: torch.device) -> Iterator[Tensor]:
     """Decoded by other processes, two batches ahead each, so memory does not grow with the data set."""
     workers = min(8, (os.cpu_count() or 1) - 1, len(id_batches) // 8)
     source: Any = files

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
 
-from tqdm import tqdm
-
 from goviz.config import Config
 from goviz.datasets.prepare import prepare
 from goviz.geometry.diagnosis import diagnosis_of
+from goviz.progress import Bar
 from goviz.runs import Run, State
 from goviz.runs.commands import send
 from goviz.runs.permissions import Action
@@ -29,15 +28,15 @@ def trained(config: Config) -> Run:
     return to_its_end(run)
 
 
-def to_its_end(run: Run) -> Run:
+def to_its_end(run: Run, quietly: bool = False) -> Run:
     if not run.state.ended:
-        train_in_foreground([run])
+        train_in_foreground([run], quietly=quietly)
     if run.state is State.STOPPED:
         raise KeyboardInterrupt
     return run
 
 
-def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTrainer) -> None:
+def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTrainer, quietly: bool = False) -> None:
     import_module("sklearn.neighbors")  # now, so that it is not counted as training time
     race = Race(kind)
     # Standard output is kept for the result, whatever a user's loss prints.
@@ -48,12 +47,14 @@ def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTraine
             # These override what the page asked for, and a pause that no worker lived to see.
             for action in (Action.FULL_SPEED, Action.FINISH, Action.RESUME):
                 send(run, action)
+        while quietly and race.sessions:
+            race.advance()
         sessions = list(race.sessions.values())
         for note in {session.trainer.device_note for session in sessions} - {""}:
             print(note)
         if sessions:
             _show_progress(race, sessions, runs[0].id if len(runs) == 1 else f"{len(runs)} runs")
-    for run in runs:
+    for run in () if quietly else runs:
         if error := race.failures.get(run):
             if needs_traceback(error, run.first_config):
                 traceback.print_exception(error)
@@ -67,7 +68,7 @@ def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTraine
 def _show_progress(race: Race, sessions: list[Session], label: str) -> None:
     """Until the race is over."""
     done = sum(session.step for session in sessions)
-    with tqdm(desc=label, initial=done, unit="step", mininterval=0.5 if sys.stderr.isatty() else 10) as bar:
+    with Bar(desc=label, initial=done, unit="step") as bar:
         while race.sessions:
             bar.total = sum(session.last_step for session in sessions)
             race.advance()

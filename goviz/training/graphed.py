@@ -29,7 +29,9 @@ class GraphedTrainer(Trainer):
     _distrusted = False
 
     def learn(self, images: Tensor, plan: Tensor) -> dict[str, Tensor]:
-        if self._distrusted or self.config.own_card or not (self.has_graphs() and self.model.loss.capturable):
+        # A pretrained network's head has dropout, so no two of its steps could be compared.
+        unsuited = self._distrusted or self.config.own_card or self.config.is_pretrained
+        if unsuited or not (self.has_graphs() and self.model.loss.capturable):
             return super().learn(images, plan)
         if not self._steps_warmed:
             self._inputs = (images.clone(), plan.clone())

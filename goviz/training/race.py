@@ -7,7 +7,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from goviz.runs import Run
+from goviz.progress import Stopped
+from goviz.runs import Run, State
 from goviz.runs.commands import all_at_once
 from goviz.runs.writer import RunWriter
 from goviz.training.cadence import SMOOTH, THRIFTY, LiveClock
@@ -40,7 +41,7 @@ class Race:
             return
         writer = RunWriter(run)
         with self._failing_alone(writer):
-            self.sessions[run] = Session(writer, self.kind)
+            self.sessions[run] = Session(writer, self.kind, self.stopping.is_set)
             self._next_look_at = 0.0
 
     def advance(self) -> None:
@@ -100,6 +101,9 @@ class Race:
     def _failing_alone(self, writer: RunWriter) -> Iterator[None]:
         try:
             yield
+        except Stopped:
+            writer.report(state=State.STOPPED, message="")
+            self._leave(writer)
         except Exception as error:
             writer.fail(explain(error, writer.run.first_config), error)
             traceback.clear_frames(error.__traceback__)  # they would keep the trainer, and its memory on the GPU

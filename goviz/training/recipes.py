@@ -11,6 +11,8 @@ from goviz.config import Config
 
 ADAMW_SHARE = 1 / 12  # of `lr`, which is Muon's rate
 RESTART_SHARE = 0.5  # of `lr`, when a run is given more epochs
+# Of the head's rate, for a pretrained body. One with batch norms takes larger steps than a transformer survives.
+BODY_SHARE, BATCH_NORM_BODY_SHARE = 0.004, 0.1
 
 
 class Muon(Optimizer):
@@ -61,18 +63,29 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
 
 def build_optimisers(model: nn.Module, config: Config) -> list[Optimizer]:
     parameters, decay = list(model.parameters()), config.weight_decay
+    groups = _head_and_body(model) if config.finetune else [{"params": parameters}]
     if config.recipe == "paper":
-        optimiser = SGD(parameters, momentum=0.9, weight_decay=decay, fused=True)
+        optimiser = SGD(groups, momentum=0.9, weight_decay=decay, fused=True)
         for weight in parameters:  # fused, it starts every momentum or none, and a fork's new loss has none
             optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
         return [optimiser]
-    filters = [weight for name, weight in model.named_parameters() if weight.ndim == 4 and "body" in name][1:]
-    rest = [weight for weight in parameters if all(weight is not other for other in filters)]
-    adamw = AdamW(rest, weight_decay=decay, fused=True)
-    if rest[0].device.type == "cpu":
+    filters = []
+    if not config.is_pretrained:  # Muon fixes a filter's norm, which would wipe out what it has learned
+        filters = [weight for name, weight in model.named_parameters() if weight.ndim == 4 and "body" in name][1:]
+        groups = [{"params": [weight for weight in parameters if all(weight is not other for other in filters)]}]
+    adamw = AdamW(groups, weight_decay=decay, fused=True)
+    if parameters[0].device.type == "cpu":
         # At each step it would ask the GPU whether a graph is being captured, which fails on one that is full.
         adamw._accelerator_graph_capture_health_check = lambda: None  # type: ignore[method-assign]
-    return [Muon(filters), adamw]
+    return [Muon(filters), adamw] if filters else [adamw]
+
+
+def _head_and_body(model: nn.Module) -> list[dict[str, Any]]:
+    body = model.get_submodule("network.body")
+    head = [weight for name, weight in model.named_parameters() if not name.startswith("network.body.")]
+    has_batch_norms = any(isinstance(layer, nn.BatchNorm2d) for layer in body.modules())
+    share = BATCH_NORM_BODY_SHARE if has_batch_norms else BODY_SHARE
+    return [{"params": head}, {"params": list(body.parameters()), "share": share}]
 
 
 def learning_rate(config: Config, step: int, steps_per_epoch: int, restarted_at: int) -> float:
@@ -85,7 +98,7 @@ def learning_rate(config: Config, step: int, steps_per_epoch: int, restarted_at:
 def set_learning_rate(optimisers: list[Optimizer], rate: float) -> None:
     for optimiser in optimisers:
         for group in optimiser.param_groups:
-            own = rate * ADAMW_SHARE if isinstance(optimiser, AdamW) else rate
+            own = rate * (ADAMW_SHARE if isinstance(optimiser, AdamW) else 1) * group.get("share", 1)
             if isinstance(group["lr"], Tensor):  # a CUDA graph reads it there
                 group["lr"].fill_(own)
             else:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 from goviz import GovizError
 from goviz.datasets.prepare import prepare_for
 from goviz.geometry.measures import measure_frame
-from goviz.runs import State
+from goviz.progress import Progress, watched
+from goviz.runs import Run, State, bodies
 from goviz.runs.commands import Command, pending
 from goviz.runs.files import discard
 from goviz.runs.frames import Frame
@@ -23,7 +24,6 @@ from goviz.training.cadence import EARLY, LIVE, ROWS_PER_EPOCH, WHOLE, kept_size
 from goviz.training.checkpoints import checkpoint_of, open_trainer, weights_of
 from goviz.training.device import describe_environment
 from goviz.training.pace import Pace
-from goviz.training.progress import shown_on_the_page
 from goviz.training.recipes import learning_rate
 from goviz.training.trainer import Trainer
 
@@ -37,13 +37,16 @@ class Session:
     Whatever finds a number that is not finite raises FloatingPointError before it stores anything.
     """
 
-    def __init__(self, writer: RunWriter, kind: type[Trainer]) -> None:
+    def __init__(self, writer: RunWriter, kind: type[Trainer], is_ending: Callable[[], bool] = lambda: False) -> None:
+        """Raises `Stopped` if the run is told to rest, or the process `is_ending`, before it is ready to train."""
         self.writer, self.run, self.kind = writer, writer.run, kind
         self.changes = self.run.changes()
         stored = writer.status
-        with shown_on_the_page(writer):
+        with watched(self._show_preparation, lambda: is_ending() or self._is_told_to_rest()):
             self.dataset = prepare_for(self.run)
-        self._return_to_checkpoint()
+            if self.run.first_config.is_pretrained:
+                self._take_weights()
+            self._return_to_checkpoint()
         self.steps_per_epoch = self.trainer.batches.steps_per_epoch
         self.pace = Pace(self.run.first_config.epochs * self.steps_per_epoch)
 
@@ -139,6 +142,22 @@ class Session:
         if self.state is State.RUNNING:
             self.state = State.STOPPED
 
+    def _show_preparation(self, progress: Progress) -> None:
+        self.writer.report(state=State.RUNNING, message=progress.text)
+
+    def _is_told_to_rest(self) -> bool:
+        told = [each.action for each in pending(self.run) if each.action in (Action.RESUME, Action.PAUSE, Action.STOP)]
+        return bool(told) and told[-1] is not Action.RESUME
+
+    def _take_weights(self) -> None:
+        from goviz.training.pretrained import with_weights
+
+        bodies.recover(self.run)
+        if (config := with_weights(self.run.first_config)) != self.run.first_config:  # the page cannot bind them
+            self.writer.amend_about(config=config)
+            self.run = Run(self.run.path)
+        bodies.give(self.run)
+
     def _begin(self, findings: list[str]) -> None:
         if self.dataset.train.files and not self.run.file_names_path.exists():
             self.writer.write_file_names({name: split.files for name, split in self.dataset.splits.items()})
@@ -159,7 +178,8 @@ class Session:
                 self.writer.add_checkpoint(0, checkpoint_of(self.trainer))
             self._apply_due_changes()
         # A CPU has no core to spare, and the loaders of image files fork, which is not safe beside a busy thread.
-        self.writer.overlaps = self.trainer.device.type != "cpu" and not self.dataset.streamed
+        reads_files = self.dataset.streamed or self.trainer.config.finetune
+        self.writer.overlaps = self.trainer.device.type != "cpu" and not reads_files
 
     @contextmanager
     def _working(self) -> Iterator[None]:
@@ -237,7 +257,7 @@ class Session:
             self._log_batches()
         if (sizes := kept_sizes(self.step, self.steps_per_epoch)) is WHOLE:
             self._finish_epoch()
-        elif sizes:
+        elif sizes and not self.trainer.config.finetune:  # there, these frames would take as long as the first epoch
             self.writer.keep(self.trainer.frame(sizes))
         self.has_moved = sizes is not WHOLE and self.state is State.RUNNING
         self._apply_due_changes()  # in a replay, they may add epochs at what was the end

@@ -15,10 +15,9 @@ from goviz.geometry.decomposition import class_means
 from goviz.losses import Loss
 from goviz.losses._building import build_loss
 from goviz.losses._capping import shortened
-from goviz.networks import Network
 from goviz.runs.frames import Frame
 from goviz.runs.watching import Pin
-from goviz.training.batches import Batches
+from goviz.training.assembly import assembled
 from goviz.training.cadence import WHOLE, Sizes, sample_ids
 from goviz.training.capture import Sample, capture
 from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory, memory_format
@@ -28,7 +27,7 @@ from goviz.training.recipes import build_optimisers, set_learning_rate
 class Model(nn.Module):
     """Everything that learns."""
 
-    def __init__(self, network: Network, loss: Loss, cap: float, bf16: bool) -> None:
+    def __init__(self, network: nn.Module, loss: Loss, cap: float, bf16: bool) -> None:
         super().__init__()
         self.network, self.loss, self.cap, self.bf16 = network, loss, cap, bf16
 
@@ -45,15 +44,13 @@ class Trainer:
         self.config, self.step = config, 0
         self.device, self.device_note = choose_device(config.device)
         self.classes = len(dataset.class_names)
-        self.batches = Batches(dataset, config, self.device, share)
+        network, self.batches = assembled(config, dataset, self.device, share)
         self._upcoming = self.batches.training(0)
-        torch.manual_seed(config.seed)
-        # The network is made first, so that it starts the same under every loss.
-        network = Network(config.network, dataset.train.images.shape[1:], config.feature_dim)
-        bf16 = bool(config.bf16) and has_fast_bf16(self.device)
+        bf16 = bool(config.bf16) and not config.is_frozen and has_fast_bf16(self.device)
         if self.device.type == "cpu" and config.network == "samplenet":
             from goviz.networks.pooled import fuse_pooling  # a GPU has no use for Numba
 
+            assert isinstance(network.body, nn.Sequential)
             fuse_pooling(network.body, bf16)
         self.model = Model(network, build_loss(config, self.classes), config.grad_cap, bf16)
         self.model.to(self.device, memory_format=memory_format(self.device))  # type: ignore[call-overload]

@@ -1,0 +1,167 @@
+"""Race the losses on a user's photos: a small search for each on validation images, then three seeds on the test's."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+
+from goviz import GovizError
+from goviz.config import Config
+from goviz.config.defaults import PRETRAINED
+from goviz.datasets import Dataset
+from goviz.datasets.cache import open_as_in
+from goviz.datasets.prepare import prepare
+from goviz.datasets.training_set import training_set
+from goviz.geometry.decomposition import unit
+from goviz.geometry.neighbours import NEIGHBOURS, voted
+from goviz.photos.contest import SEEDS, TRIES, Contest, search_of, with_loss
+from goviz.photos.noise import Estimate, margin
+from goviz.photos.rankings import BASELINE, Entrant, Ranking, Trial, store
+from goviz.photos.readings import READINGS, estimate
+from goviz.phrases import some
+from goviz.progress import Shares
+from goviz.runs import State
+from goviz.runs.frames import Frame, Points, UnknownPoints, UnlabelledPoints
+from goviz.runs.store import create_run, experiment_key, reusable_runs
+from goviz.training.assembly import made_ready
+from goviz.training.cadence import WHOLE
+from goviz.training.extraction import body_outputs
+from goviz.training.foreground import to_its_end
+from goviz.training.trainer import Trainer
+from goviz.training.unrecorded import steps_of
+
+PLANE = 2
+TRIAL_COST = 0.4  # of a stored run's, for the progress bar
+
+Result = tuple[Entrant, list[Estimate]]  # with one estimate a seed
+
+
+def choose(contest: Contest) -> Ranking:
+    whole = prepare(replace(contest.shared, unknown_classes=""))
+    contest = contest.on(whole.key)
+    contest = contest._replace(shared=made_ready(contest.shared, whole))
+    race = _Race(contest, whole.key)
+    with race.bar:
+        results = _ranked([race.baseline(), *map(race.entrant, contest.losses)])
+        best = next(entrant for entrant in results if entrant.loss)
+        if best.problem:
+            raise GovizError(f"No loss finished all its seeds. {best.title}: {best.problem}")
+        plane = race.in_the_plane(best) if contest.shared.feature_dim > PLANE else None
+    ranking = Ranking(race.id, contest.aim, _title(contest), race.method(), results, plane, _command(contest, best))
+    store(ranking)
+    return ranking
+
+
+class _Race:
+    def __init__(self, contest: Contest, key: str) -> None:
+        self.aim, self.testing, self.validating = contest.aim, contest.shared, contest.validating(key)
+        self.test_set, self.validation_set = open_as_in(self.testing, key), open_as_in(self.validating, key)
+        self.id = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{self.aim}-{uuid.uuid4().hex[:4]}"
+        self.stored = reusable_runs()
+        planes = SEEDS * (self.testing.feature_dim > PLANE)
+        self.bar = Shares("Racing the losses", len(contest.losses) * (TRIES * TRIAL_COST + SEEDS) + planes)
+
+    def baseline(self) -> Result:
+        reading, _ = self._best_reading(_untouched(self.validating, self.validation_set))
+        result = estimate(self.aim, reading, _untouched(self.testing, self.test_set))
+        assert result  # `Contest.on` has seen to it
+        shown = f"{NEIGHBOURS} neighbours' vote" if self.aim == "classify" else reading
+        return Entrant("", BASELINE, shown, [result.value]), [result]
+
+    def entrant(self, loss: str) -> Result:
+        config = with_loss(self.testing, loss)
+        setting, values = search_of(config)
+        tried = {value: self._trial(with_loss(self.validating, loss, **{setting: value})) for value in values}
+        value = max(tried, key=lambda each: tried[each][1] or 0)  # a tie goes to the default
+        label = "lr" if setting == "lr" else config.tunable[setting].label
+        trials = [Trial(each, tried[each][1]) for each in sorted(tried)]
+        entrant = Entrant(loss, config.card.title, tried[value][0], [], setting, label, value, trials)
+        return entrant, self._run_seeds(entrant, with_loss(self.testing, loss, **{setting: value}))
+
+    def in_the_plane(self, best: Entrant) -> Entrant:
+        """With the loss's defaults, since a margin that suits many dimensions does not fit there."""
+        entrant = Entrant(best.loss, best.title, best.reading, [])
+        self._run_seeds(entrant, with_loss(replace(self.testing, feature_dim=PLANE), best.loss))
+        return entrant
+
+    def method(self) -> str:
+        test, unknown_names = self.test_set.test, self.test_set.unknown_names
+        unknown = f" Kept out of training, as unknown: {some(unknown_names)}." if unknown_names else ""
+        among = " Retrieval is among those." if unknown_names and self.aim == "retrieve" else ""
+        return (
+            f"Each loss tried {TRIES} values of its main setting on {len(self.validation_set.test):,} validation "
+            f"images, taken from the training split. The best then trained on all {len(self.test_set.train):,}, with "
+            f"{SEEDS} seeds, and was measured on the {len(test):,} test images.{unknown}{among} A score's ± is its "
+            "spread over the seeds. A gap's ± is what other seeds and other test images could make of no real "
+            "difference, at 95% over all the rows."
+        )
+
+    def _trial(self, config: Config) -> tuple[str, float | None]:
+        trainer = Trainer(config, self.validation_set)
+        for share in steps_of(trainer):
+            self.bar.update(TRIAL_COST * share)
+        with suppress(FloatingPointError):
+            return self._best_reading(trainer.frame(WHOLE))
+        return READINGS[self.aim][0], None
+
+    def _best_reading(self, frame: Frame) -> tuple[str, float | None]:
+        scores = {name: each.value for name in READINGS[self.aim] if (each := estimate(self.aim, name, frame))}
+        return max(scores.items(), key=lambda item: item[1], default=(READINGS[self.aim][0], None))
+
+    def _run_seeds(self, entrant: Entrant, config: Config) -> list[Estimate]:
+        estimates, key = [], self.test_set.key
+        for seed in range(config.seed, config.seed + SEEDS):
+            seeded = replace(config, seed=seed)
+            run = self.stored.get(experiment_key(seeded, key)) or create_run(seeded, images=key, sweep=self.id)
+            if (status := to_its_end(run, quietly=True).status()).state is State.FINISHED:
+                result = estimate(self.aim, entrant.reading, run.last_epoch_frame())
+                assert result
+                estimates.append(result)
+                entrant.scores.append(result.value)
+                entrant.runs.append(run.id)
+            else:
+                entrant.problem = status.message or status.state
+            self.bar.update(1)
+        return estimates
+
+
+def _untouched(config: Config, dataset: Dataset) -> Frame:
+    """The body's own outputs. A class is that of its nearest training images, by cosine."""
+    outputs, (train_ids, train_labels) = body_outputs(config, dataset), training_set(dataset, config)
+    sets: dict[str, UnlabelledPoints] = {}
+    for name, split in dataset.splits.items():
+        ids = train_ids[: WHOLE.train] if name == "train" else np.arange(len(split))  # as in a run's frames
+        features, labels = outputs[name][ids], (train_labels if name == "train" else split.labels)[ids]
+        if name == "unknown":
+            sets[name] = UnknownPoints(ids, features, np.zeros_like(labels), classes=labels)
+        else:
+            votes = voted(unit(features), unit(outputs["train"][train_ids]), train_labels[train_ids])
+            sets[name] = Points(ids, features, votes, labels, forces=np.zeros((0, len(ids), 2)))
+    return Frame(0, [], sets, {})
+
+
+def _ranked(results: Sequence[Result]) -> list[Entrant]:
+    (first, of_first), *others = sorted(results, key=lambda result: (bool(result[0].problem), -result[0].score))
+    for entrant, estimates in others:
+        if not entrant.problem:
+            entrant.gap, entrant.noise = entrant.score - first.score, margin(of_first, estimates, len(others))
+    return [first, *(entrant for entrant, _ in others)]
+
+
+def _title(contest: Contest) -> str:
+    config = contest.shared
+    others = [name for name in config.overrides(with_loss=False) if name not in ("dataset", "network")]
+    network = PRETRAINED.get(config.network, config.network)
+    return ", ".join([f"{config.shown('dataset')}: {contest.aim}, on {network}", *map(config.describe, others)])
+
+
+def _command(contest: Contest, best: Entrant) -> list[str]:
+    assert best.value is not None
+    config = with_loss(replace(contest.shared, unknown_classes=""), best.loss, **{best.setting: best.value})
+    words = ["goviz", "train"]
+    for name, value in ({"loss": best.loss} | config.overrides()).items():
+        words += [f"--{name}", value] if name in ("dataset", "network", "loss") else ["--set", f"{name}={value}"]
+    return words
