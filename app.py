@@ -11,6 +11,8 @@ def navigate() -> None:
     pages = [
         st.Page("pages/live.py", title="Live", default=True),
         st.Page("pages/compare.py", title="Compare"),
+        st.Page("pages/photos.py", title="Photos"),
+        st.Page("pages/suspects.py", title="Suspects"),
         st.Page("pages/runs.py", title="Runs"),
         st.Page("pages/sweeps.py", title="Sweeps"),
     ]

@@ -23,6 +23,11 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def encodable(file_name: str) -> str:
+    """A name on Linux may hold bytes that are not UTF-8."""
+    return file_name.encode(errors="backslashreplace").decode()
+
+
 def tell(message: str) -> None:
     """On standard error, since standard output is kept for the result."""
     print(printable(message), file=sys.stderr)

@@ -2,6 +2,6 @@
 
 from goviz.figures.exports import FORMATS
 from goviz.hosts.streamlit.widgets import widget
-from goviz.protocol import RunsOptions
+from goviz.protocol.widgets import RunsOptions
 
 widget("runs", RunsOptions(FORMATS))

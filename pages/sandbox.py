@@ -5,7 +5,8 @@ from goviz.figures.palette import FORCE_COLORS
 from goviz.hosts.streamlit import lesson
 from goviz.hosts.streamlit.widgets import widget
 from goviz.lessons.sandbox import EDGE
-from goviz.protocol import Sandbox, SandboxOptions
+from goviz.protocol.calls import Sandbox
+from goviz.protocol.widgets import SandboxOptions
 from goviz.service.drawing import slider_of
 
 go = cards()["go"]

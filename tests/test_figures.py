@@ -16,7 +16,7 @@ from goviz.datasets import open_dataset
 from goviz.figures.exports import export, export_bytes
 from goviz.figures.scene import scene_of
 from goviz.lessons.catalog import recorded
-from goviz.protocol import View
+from goviz.protocol.scenes import View
 from goviz.runs.store import create_run, rename_run
 from tests.conftest import HOSTILE, features, finished, lose_cached_images, new_run, posix_only, run_on, write_digits
 

@@ -11,7 +11,7 @@ from goviz.lessons import claims, sandbox
 from goviz.lessons.catalog import ANIMATED, STILL, recorded
 from goviz.losses import GOLoss
 from goviz.paths import RECORDED
-from goviz.protocol import Sandbox
+from goviz.protocol.calls import Sandbox
 from goviz.runs import lineage
 from goviz.runs.commands import send
 from goviz.runs.files import disk_bytes

@@ -13,7 +13,7 @@ from goviz.config.cards import Card, cards
 from goviz.figures.formula import formula_of
 from goviz.geometry.measures import BY_EPOCH
 from goviz.paths import APP
-from goviz.protocol import CALLS
+from goviz.protocol.calls import CALLS
 from goviz.runs import State
 from goviz.runs.store import create_run, find_run, list_runs
 from goviz.service import watching

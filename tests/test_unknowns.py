@@ -30,7 +30,7 @@ from goviz.lessons.catalog import PAPER_LOSSES
 from goviz.lessons.claims import over_seeds
 from goviz.losses._building import build_loss
 from goviz.paths import RECORDED
-from goviz.protocol import View
+from goviz.protocol.scenes import View
 from goviz.runs import lineage
 from goviz.runs.retrieval import last_epoch_row, stored_retrieval
 from goviz.runs.store import find_run, list_runs

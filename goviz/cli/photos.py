@@ -65,7 +65,7 @@ def suspects(arguments: argparse.Namespace) -> None:
         print(json.dumps(duplicates if arguments.duplicates else suspect_rows(run, findings.suspects)))
         return
     if not arguments.duplicates:
-        doubted = [each for each in findings.suspects if each.suggested != each.label]
+        doubted = findings.doubted
         heading = f"Of {len(findings.suspects):,} images, {len(doubted):,} look more like another class"
         _list(heading, suspect_rows(run, doubted), MOST_LISTED)
         print()

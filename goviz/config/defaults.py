@@ -53,6 +53,10 @@ def is_pretrained(network: str) -> bool:
     return network.startswith(PRETRAINED_PREFIX)
 
 
+def title_of(network: str) -> str:
+    return PRETRAINED.get(network, network)
+
+
 def takes_data_dir(dataset: str) -> bool:
     """Whether this is a published data set that goviz does not ship."""
     return dataset in DATASETS and dataset != "mnist"

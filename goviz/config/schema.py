@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from goviz import GovizError
 from goviz.config.cards import Card, card_of
 from goviz.config.choices import split_names
-from goviz.config.defaults import RECIPES, changed_defaults, is_pretrained
+from goviz.config.defaults import RECIPES, changed_defaults, is_pretrained, title_of
 from goviz.config.hyperparameters import Hyperparameter
 
 LEARNING_RATES = (0, 0.001, 0.003, 0.01, 0.02, 0.03, 0.06, 0.1, 0.2, 0.3, 0.5, 1)
@@ -122,6 +122,10 @@ class Config:
     @property
     def is_frozen(self) -> bool:
         return self.is_pretrained and not self.finetune
+
+    @property
+    def pretrained_title(self) -> str:
+        return f"{'fine-tuned' if self.finetune else 'frozen'} {title_of(self.network)}"
 
     @property
     def cached_size(self) -> int:

@@ -34,12 +34,13 @@ class Original(NamedTuple):
             )
         return content
 
-    def preview(self, side: int, levels: Levels) -> np.ndarray:
-        """The whole image, within a square of this side."""
-        with opened(self.path, self.content()) as image:
-            flat = flattened(image, side // 2)
-            flat.thumbnail((side, side), Image.Resampling.BICUBIC)
-            return as_bytes(np.asarray(flat), levels)
+
+def preview(path: str, side: int, levels: Levels, content: bytes | None = None) -> np.ndarray:
+    """The whole image, within a square of this side."""
+    with opened(path, content) as image:
+        flat = flattened(image, side // 2)
+        flat.thumbnail((side, side), Image.Resampling.BICUBIC)
+        return as_bytes(np.asarray(flat), levels)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,8 @@ import numpy as np
 
 from goviz.figures.shapes import Plane
 from goviz.geometry.decomposition import radii
-from goviz.protocol import Arrows, Range, View
+from goviz.protocol.basics import Range
+from goviz.protocol.scenes import Arrows, View
 from goviz.runs.frames import Points
 
 MOST_ARROWS = 90

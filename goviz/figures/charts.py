@@ -14,7 +14,8 @@ from goviz.figures.palette import RADIAL, TANGENTIAL, class_colors, picked_class
 from goviz.geometry.comparison import group_by_seed, measured
 from goviz.geometry.decomposition import degrees_from_class, radii
 from goviz.geometry.measures import MEASURES, confusion
-from goviz.protocol import Figure, View
+from goviz.protocol.calls import Figure
+from goviz.protocol.scenes import View
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 

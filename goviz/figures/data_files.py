@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from goviz.geometry.naming import titles_of, varied_settings
+from goviz.phrases import encodable
 from goviz.runs import Run
 from goviz.runs.frames import Points
 
@@ -70,8 +71,7 @@ def _varied_values(runs: Sequence[Run]) -> list[dict[str, Any]]:
 def _files(run: Run, test: Points) -> list[str]:
     """Blank where the images did not come from files."""
     names = run.file_names("test")
-    # A name on Linux may hold bytes that are not UTF-8.
-    return [names[row].encode(errors="backslashreplace").decode() if names else "" for row in test.ids]
+    return [encodable(names[row]) if names else "" for row in test.ids]
 
 
 def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:

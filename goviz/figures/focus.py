@@ -11,7 +11,7 @@ from goviz.figures.overview import evenly
 from goviz.figures.shapes import Plane
 from goviz.geometry.decomposition import degrees_from_class, radii
 from goviz.geometry.neighbours import nearest
-from goviz.protocol import Focus, Neighbour, Place, Reading, View
+from goviz.protocol.scenes import Focus, Neighbour, Place, Reading, View
 from goviz.runs import Run
 from goviz.runs.frames import Frame, Points, UnlabelledPoints
 from goviz.runs.watching import Pin

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from latex2mathml.converter import convert_to_element
 
 from goviz.config.cards import Card
-from goviz.protocol import MathElement
+from goviz.protocol.scenes import MathElement
 
 # A stored run brings its own card, so nothing that could link, load or restyle is let through.
 ATTRIBUTES = {"accent", "columnalign", "displaystyle", "form", "mathvariant", "movablelimits", "stretchy", "width"}

@@ -10,7 +10,8 @@ from goviz.figures.threshold import gate_of, probability_text
 from goviz.figures.thumbnails import png
 from goviz.geometry.neighbours import voted
 from goviz.geometry.rejection import scores_of
-from goviz.protocol import Landing, View
+from goviz.protocol.calls import Landing
+from goviz.protocol.scenes import View
 from goviz.runs import Run
 from goviz.runs.frames import Frame, UnlabelledPoints
 

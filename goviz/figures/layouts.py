@@ -8,7 +8,7 @@ import numpy as np
 from goviz.figures.shapes import HEADROOM, Plane, Unrolled
 from goviz.geometry.decomposition import class_means, degrees_from_class, radii, unit
 from goviz.geometry.projections import placed_among, projection
-from goviz.protocol import Axes, Tag, View
+from goviz.protocol.scenes import Axes, Tag, View
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 

@@ -17,10 +17,12 @@ from goviz import GovizError
 from goviz.figures.overview import evenly, overviews
 from goviz.figures.palette import FORCE_COLORS
 from goviz.figures.scene import scene_of
-from goviz.figures.thumbnails import data_url, dataset_of
+from goviz.figures.thumbnails import data_url, dataset_of, file_names
 from goviz.geometry.naming import titles_of
 from goviz.paths import WEB
-from goviz.protocol import ExportedPage, Overview, SpriteSheet, StageOptions, StageView, View, pack
+from goviz.protocol.basics import pack
+from goviz.protocol.scenes import Overview, StageView, View
+from goviz.protocol.widgets import ExportedPage, SpriteSheet, StageOptions
 from goviz.runs import Run
 
 LARGEST_BYTES = 14_500_000
@@ -48,11 +50,14 @@ def offline_page(runs: Sequence[Run]) -> bytes:
     sheet = None
     with suppress(GovizError):  # without the cached images, the page has all but them
         sheet = _sprite_sheet(runs[0])
-    room = (LARGEST_BYTES - sum(map(len, parts.values())) - len(str(sheet))) / len(runs)
+    files = {split: file_names(runs[0], split) for split in ("test", "unknown")}
+    room = (LARGEST_BYTES - sum(map(len, parts.values())) - len(str((sheet, files)))) / len(runs)
     scenes = {run.id: _scenes_within(run, room) for run in runs}
     described = overviews(runs, [run.status() for run in runs])
     options = StageOptions(list(scenes), StageView(term="off"), FORCE_COLORS, {}, "calc(100vh - 1.6rem)", "exported")
-    page = ExportedPage(options, [_at_rest(each, list(scenes[each.id]), sheet) for each in described], scenes, sheet)
+    page = ExportedPage(
+        options, [_at_rest(each, list(scenes[each.id]), sheet) for each in described], scenes, sheet, files
+    )
     data = msgspec.json.encode(page).decode().replace("<", "\\u003c")  # so that no name can end the script
     return PAGE.format(**parts, data=data).encode()
 

@@ -13,7 +13,7 @@ from goviz.datasets.other_images import on_offer
 from goviz.geometry.diagnosis import diagnosis_of
 from goviz.geometry.naming import titles_of
 from goviz.phrases import duration, some
-from goviz.protocol import Mark, Notice, Overview
+from goviz.protocol.scenes import Mark, Notice, Overview
 from goviz.runs import Run, State, Status
 from goviz.runs.history import gestures
 
@@ -86,6 +86,8 @@ def _facts(run: Run, status: Status, epochs: int, alone: bool) -> list[str]:
         facts.append(f"{duration(status.seconds_left)} left")
     overrides = run.first_config.overrides()
     facts += dict.fromkeys(run.first_config.shown(name) for name in ("dataset", "network") if name in overrides)
+    if run.first_config.is_pretrained:
+        facts[-1] = run.first_config.pretrained_title
     if "unknown_classes" in overrides:
         facts.append(run.first_config.describe("unknown_classes"))
     if status.environment:

@@ -14,7 +14,8 @@ from goviz.figures.overview import evenly
 from goviz.figures.plotting import draw_as_on_screen, draw_plain, footnotes
 from goviz.figures.scene import scene_of
 from goviz.geometry.naming import titles_of
-from goviz.protocol import Pictures, Scene, Screen, View
+from goviz.protocol.calls import Pictures, Screen
+from goviz.protocol.scenes import Scene, View
 from goviz.runs import Run
 from goviz.runs.store import find_run
 

@@ -14,7 +14,9 @@ from goviz.datasets.decoding import opened
 from goviz.figures.palette import ACCEPTED, RADIAL, TANGENTIAL, UNPICKED
 from goviz.figures.thumbnails import read_images
 from goviz.phrases import some
-from goviz.protocol import Framing, ProbeOnScreen, Range, Scene, Shape, StageView
+from goviz.protocol.basics import Range
+from goviz.protocol.calls import Framing, ProbeOnScreen
+from goviz.protocol.scenes import Scene, Shape, StageView
 from goviz.runs import Run
 from goviz.runs.watching import Pin
 

@@ -13,7 +13,7 @@ from goviz.figures.palette import UNPICKED, class_colors, picked_classes
 from goviz.figures.shapes import learned_shapes, regions
 from goviz.figures.threshold import Gate, gate_of
 from goviz.geometry.rejection import unknown_aurocs
-from goviz.protocol import Arrows, Scene, Unknowns, View
+from goviz.protocol.scenes import Arrows, Scene, Unknowns, View
 from goviz.runs import Run
 from goviz.runs.frames import Frame, Points, UnknownPoints
 

@@ -6,7 +6,8 @@ import numpy as np
 from contourpy import contour_generator
 
 from goviz.geometry.decomposition import radii, unit
-from goviz.protocol import Axes, Shape, ShapeStyle
+from goviz.protocol.basics import ShapeStyle
+from goviz.protocol.scenes import Axes, Shape
 
 MARGIN, HEADROOM = 1.14, 1.18  # of the axes beyond the points, for the classes' tags
 

@@ -8,7 +8,7 @@ import numpy as np
 from goviz.figures.shapes import Plane, level_shapes, turn_from_the_seam
 from goviz.geometry.decomposition import radii
 from goviz.geometry.rejection import Score, can_reject, closeness, kept_scores, roc_of
-from goviz.protocol import Shape, Threshold, View
+from goviz.protocol.scenes import Shape, Threshold, View
 from goviz.runs.frames import Frame, Points, UnlabelledPoints, kept_with_frame
 
 ROC_POINTS = 200

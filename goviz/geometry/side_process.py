@@ -11,6 +11,8 @@ from typing import Any
 
 from goviz import GovizError
 
+# Threads that spin long while they wait fight the page for the cores; those that sleep too soon slow each step.
+BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "3000"}
 DIED = "The process that runs the network has died, as happens when memory runs out."
 
 
@@ -51,6 +53,7 @@ class SideProcess:
 
 
 SLOW = SideProcess(idle_seconds=120)  # for UMAP, retrieval and ONNX
+LONG = SideProcess(idle_seconds=300, environment=BRIEF_SPINNING)  # for ranking losses, and judging labels
 # For what somebody is waiting for. With one thread, it never takes all the cores from a run that is training.
 INFERENCE = SideProcess(idle_seconds=1800, environment={"OMP_NUM_THREADS": "1"})
 

@@ -7,7 +7,7 @@ from goviz.figures.charts import axis, figure
 from goviz.figures.palette import RADIAL, SERIES, TANGENTIAL
 from goviz.geometry.decomposition import radii
 from goviz.lessons.catalog import LAMBDAS, recorded
-from goviz.protocol import Figure
+from goviz.protocol.calls import Figure
 from goviz.runs import Run
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from goviz.config import Config
 from goviz.geometry.decomposition import split_along_radius, unit
-from goviz.protocol import Point, Sandbox, SandboxPanel, SandboxPanels
+from goviz.protocol.basics import Point
+from goviz.protocol.calls import Sandbox, SandboxPanel, SandboxPanels
 
 CLASSES = 10
 SIGMA = 0.1  # the floor, at which training on MNIST leaves it

@@ -10,7 +10,7 @@ import numpy as np
 
 from goviz import GovizError
 from goviz.config import Config
-from goviz.config.defaults import PRETRAINED
+from goviz.config.defaults import title_of
 from goviz.datasets import Dataset
 from goviz.datasets.cache import open_as_in
 from goviz.datasets.prepare import prepare
@@ -50,7 +50,9 @@ def choose(contest: Contest) -> Ranking:
         if best.problem:
             raise GovizError(f"No loss finished all its seeds. {best.title}: {best.problem}")
         plane = race.in_the_plane(best) if contest.shared.feature_dim > PLANE else None
-    ranking = Ranking(race.id, contest.aim, _title(contest), race.method(), results, plane, _command(contest, best))
+    ranking = Ranking(
+        race.id, contest.aim, whole.key, _title(contest), race.method(), results, plane, _command(contest, best)
+    )
     store(ranking)
     return ranking
 
@@ -68,8 +70,8 @@ class _Race:
         reading, _ = self._best_reading(_untouched(self.validating, self.validation_set))
         result = estimate(self.aim, reading, _untouched(self.testing, self.test_set))
         assert result  # `Contest.on` has seen to it
-        shown = f"{NEIGHBOURS} neighbours' vote" if self.aim == "classify" else reading
-        return Entrant("", BASELINE, shown, [result.value]), [result]
+        title = f"{BASELINE}, by {NEIGHBOURS}-NN" if self.aim == "classify" else BASELINE
+        return Entrant("", title, reading, [result.value]), [result]
 
     def entrant(self, loss: str) -> Result:
         config = with_loss(self.testing, loss)
@@ -154,8 +156,9 @@ def _ranked(results: Sequence[Result]) -> list[Entrant]:
 def _title(contest: Contest) -> str:
     config = contest.shared
     others = [name for name in config.overrides(with_loss=False) if name not in ("dataset", "network")]
-    network = PRETRAINED.get(config.network, config.network)
-    return ", ".join([f"{config.shown('dataset')}: {contest.aim}, on {network}", *map(config.describe, others)])
+    return ", ".join(
+        [f"{config.shown('dataset')}: {contest.aim}, on {title_of(config.network)}", *map(config.describe, others)]
+    )
 
 
 def _command(contest: Contest, best: Entrant) -> list[str]:

@@ -13,14 +13,13 @@ from goviz.datasets.prepare import prepare_for
 from goviz.datasets.splitting import first_copies
 from goviz.datasets.training_set import training_set
 from goviz.photos.duplicates import near_duplicates
-from goviz.photos.suspects import Findings, Suspect, judge_of, store
+from goviz.photos.suspects import FOLDS, Findings, Suspect, judge_of, store
 from goviz.progress import Shares
 from goviz.runs import Run, bodies
 from goviz.training.capture import log_odds
 from goviz.training.trainer import Trainer
 from goviz.training.unrecorded import steps_of
 
-FOLDS = 4
 FEWEST_IMAGES = 2 * FOLDS
 
 

@@ -64,6 +64,7 @@ class Entrant(msgspec.Struct):
 class Ranking(msgspec.Struct):
     id: str
     aim: str
+    images: str  # the data set's identity
     title: str
     method: str
     entrants: list[Entrant]  # best first
@@ -105,6 +106,9 @@ class Ranking(msgspec.Struct):
             ]
             for place, each in enumerate(self.entrants)
         ]
+        if self.aim == "classify":  # every loss is read by its own classifier
+            for row in (header, *rows):
+                del row[3]
         level = {(place, 1) for place, each in enumerate(self.entrants) if not (each.is_behind or each.problem)}
         return Table(header, rows, level)
 

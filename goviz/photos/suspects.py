@@ -9,10 +9,12 @@ from goviz import GovizError
 from goviz.config import Config
 from goviz.datasets.cache import cache_path
 from goviz.datasets.digests import digest_of
+from goviz.phrases import encodable
 from goviz.runs import Run
 from goviz.runs.files import read_json, reading, write_json
 from goviz.runs.store import experiment_key
 
+FOLDS = 4
 JUDGE_DIMENSIONS = 64
 HEAD_EPOCHS = 3  # with more, a head begins to learn the wrong labels of the other folds
 KEPT_SETTINGS = ("dataset", "network", "data_dir", "unknown_classes", "weights_file", "weights_digest", "device")
@@ -38,6 +40,10 @@ class Duplicate(NamedTuple):
 class Findings(NamedTuple):
     suspects: list[Suspect]  # every image, the most suspect first
     duplicates: list[Duplicate]  # the most alike first
+
+    @property
+    def doubted(self) -> list[Suspect]:
+        return [each for each in self.suspects if each.suggested != each.label]
 
 
 def judge_of(run: Run) -> Config:
@@ -100,7 +106,7 @@ class _FileNames:
         self.names = {split: run.file_names(split) for split in ("train", "test")}
 
     def __call__(self, split: str, id: int) -> str:
-        return self.names[split][id] if self.names[split] else f"image {id}"
+        return encodable(self.names[split][id]) if self.names[split] else f"image {id}"
 
 
 def _path(run: Run) -> Path:

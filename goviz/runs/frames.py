@@ -79,8 +79,10 @@ class Frame:
             arrays |= {f"{set_name}.{name}": array for name, array in vars(points).items() if array is not None}
         about = {"step": self.step, "terms": self.terms, "sets": list(self.sets), "settings": self.settings}
         arrays["about"] = np.array(json.dumps(about))
+        # Above two dimensions a frame is nearly all features, which do not compress.
+        save = np.savez_compressed if durable and self.test.features.shape[1] == 2 else np.savez
         with replacing(path, durable) as scratch, scratch.open("wb") as file:
-            (np.savez_compressed if durable else np.savez)(file, **arrays)
+            save(file, **arrays)
 
     @classmethod
     def read(cls, path: Path) -> "Frame":

@@ -188,8 +188,10 @@ class RunWriter:
     @in_turn
     def add_checkpoint(self, step: int, content: bytes) -> None:
         write_bytes(self.run.checkpoint_path(step), content, durable=True)
+        # A sweep or a ranking makes heads by the dozen, and each trains again in a second.
+        is_one_of_many = self.run.about.sweep and self.run.first_config.is_frozen
         for earlier in self.run.checkpoint_steps()[:-1]:
-            if earlier % self.status.steps_per_epoch or len(content) > SMALL_CHECKPOINT_BYTES:
+            if earlier % self.status.steps_per_epoch or len(content) > SMALL_CHECKPOINT_BYTES or is_one_of_many:
                 discard(self.run.checkpoint_path(earlier))
 
     @in_turn

@@ -10,7 +10,8 @@ import msgspec
 
 from goviz import GovizError
 from goviz.lessons.sandbox import sandbox_panels
-from goviz.protocol import CALLS, Answer, Call, Nothing, Rename, Runs, Steer, pack
+from goviz.protocol.basics import pack
+from goviz.protocol.calls import CALLS, Answer, Call, Nothing, Rename, Runs, Steer
 from goviz.runs import Run
 from goviz.runs.permissions import Action, require
 from goviz.runs.store import delete_run, find_run, rename_run
@@ -76,6 +77,8 @@ HANDLERS: dict[str, Callable[[Any], Any]] = {
     "prepare": probing.prepare,
     "probe": probing.probe,
     "export": drawing.export,
+    "selection": drawing.selection,
+    "files": drawing.files,
     "sandbox": sandbox_panels,
     "list": lambda _: listing(),
     "steer": _steer,

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
+from goviz import GovizError
 from goviz.config import Change
 from goviz.config.choices import choose
 from goviz.config.hyperparameters import Hyperparameter
@@ -10,23 +11,26 @@ from goviz.figures import charts
 from goviz.figures.exports import FORMATS, export_bytes
 from goviz.figures.formula import formula_of
 from goviz.figures.scene import scene_of
+from goviz.figures.selection import selection_csv
+from goviz.figures.thumbnails import file_names
 from goviz.geometry.measures import BY_EPOCH
 from goviz.geometry.naming import titles_of
-from goviz.protocol import (
+from goviz.protocol.calls import (
     Describe,
     Export,
     Figure,
     File,
+    FileNames,
+    Images,
     LossCard,
     Pictures,
     Plot,
-    Scene,
     Screen,
+    Selection,
     Shot,
     Show,
-    Slider,
-    View,
 )
+from goviz.protocol.scenes import Scene, Slider, View
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 from goviz.runs.store import find_run
@@ -87,6 +91,20 @@ def export(request: Export) -> File:
         runs = [find_run(panels[steered - 1 if 0 < steered <= len(panels) else 0].shot.run)]
     name = (runs[0].id if len(runs) == 1 else "comparison") + (".zip" if ending == ".tsv" else ending)
     return File(name, np.frombuffer(_exported(runs, ending, request.screen), np.uint8))
+
+
+def files(request: Images) -> FileNames:
+    return FileNames(file_names(find_run(request.run), request.images))
+
+
+def selection(request: Selection) -> File:
+    pictures = show(Show(request.shots, [], request.view))
+    if not request.shots:
+        raise GovizError("There is no picture to select from.")
+    run, unknowns = find_run(request.shots[0].run), [scene.unknowns for scene in pictures.scenes if scene]
+    of_unknowns = next((file_names(run, each.images) for each in unknowns if each), [])
+    table = selection_csv(pictures, request.ids, request.view.split, file_names(run, request.view.split), of_unknowns)
+    return File("selection.csv", np.frombuffer(table, np.uint8))
 
 
 def _exported(runs: list[Run], ending: str, screen: Screen | None) -> bytes:

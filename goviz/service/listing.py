@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from goviz.datasets.cleaning import cached_bytes
 from goviz.paths import home
 from goviz.phrases import counted
-from goviz.protocol import Listing, Row
+from goviz.protocol.calls import Listing, Row
 from goviz.runs import Run, State
 from goviz.runs.files import disk_bytes
 from goviz.runs.store import list_runs

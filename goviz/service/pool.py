@@ -17,6 +17,7 @@ import psutil
 
 from goviz import GovizError
 from goviz.config.hyperparameters import Hyperparameter
+from goviz.geometry.side_process import BRIEF_SPINNING
 from goviz.paths import PACKAGE, home
 from goviz.runs import Run, State, Status
 from goviz.runs.commands import pending, send
@@ -25,8 +26,6 @@ from goviz.runs.writer import RunWriter
 
 # For workers, so that the page comes first, above all while one warms up.
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
-# Threads that spin long while they wait fight the page for the cores; those that sleep too soon slow each step.
-BRIEF_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "3000"}
 WORKERS = Hyperparameter("Workers", (1, 64), whole=True)
 IDLE_SECONDS = 1800  # an unused worker then exits and gives its memory back
 

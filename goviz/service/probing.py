@@ -9,8 +9,8 @@ from goviz.datasets import pictures
 from goviz.datasets.alterations import STEPS, Probe, amount_text
 from goviz.datasets.preprocessing import preprocessing_of
 from goviz.figures.landing import landing_of
-from goviz.figures.thumbnails import dataset_of, png, read_images
-from goviz.protocol import Landing, Landings, Prepare, Prepared, Probing, Shot, StoredImage
+from goviz.figures.thumbnails import dataset_of, network_image, png
+from goviz.protocol.calls import Landing, Landings, Prepare, Prepared, Probing, Shot, StoredImage
 from goviz.runs import Run
 from goviz.runs.store import find_run
 from goviz.runs.weights import WeightsToCome
@@ -41,14 +41,14 @@ def probe(request: Probing) -> Landings:
     classes = len(runs[0].stored_status().class_names)
     if max(request.label or 0, request.target or 0) >= classes:
         raise GovizError(f"These runs have only {classes} classes.")
-    image = pictures.from_file("The probe", preprocessing_of(runs[0])._replace(digits=False), request.png)
     other = (request.other or _first_of(runs[0], request.target or 0)) if request.alteration == "blend" else None
-    others = _stored(runs[0], other) if other else image
-    asked = Probe(image.tobytes(), request.alteration, request.place, others.tobytes(), request.target, request.label)
+    second_png = png(_stored(runs[0], other)) if other else request.png
 
     landings, notes = [], []
     for run, shot in zip(runs, request.shots, strict=True):
         try:
+            image, second = (_as_taken_by(run, each) for each in (request.png, second_png))
+            asked = Probe(image, request.alteration, request.place, second, request.target, request.label)
             landing, note = _landing(run, shot, request, asked), ""
         except WeightsToCome:
             landing, note = None, ""
@@ -57,6 +57,12 @@ def probe(request: Probing) -> Landings:
         landings.append(landing)
         notes.append(note)
     return Landings(landings, notes, STEPS + 1, other)
+
+
+def _as_taken_by(run: Run, prepared: bytes) -> bytes:
+    """It has been cut already, for the first panel's network. Another's may take it at another size."""
+    plainly = preprocessing_of(run)._replace(digits=False, framing=None)
+    return pictures.from_file("The probe", plainly, prepared).tobytes()
 
 
 def _landing(run: Run, shot: Shot, request: Probing, asked: Probe) -> Landing:
@@ -69,7 +75,7 @@ def _landing(run: Run, shot: Shot, request: Probing, asked: Probe) -> Landing:
 
 
 def _stored(run: Run, image: StoredImage) -> np.ndarray:
-    return read_images(run, image.images, np.array([image.id]))[0]
+    return network_image(run, image.images, image.id)
 
 
 def _first_of(run: Run, label: int) -> StoredImage:

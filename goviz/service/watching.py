@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from goviz import GovizError
 from goviz.figures.overview import overviews
 from goviz.geometry.comparison import UNLIKE_IMAGES, group_by_seed, on_same_images
-from goviz.protocol import Entrant, Lineup, News, Open, Steering, Watch
+from goviz.protocol.calls import Entrant, Lineup, News, Open, Watch
+from goviz.protocol.scenes import Steering
 from goviz.runs import Run, State
 from goviz.runs.commands import all_at_once, pending, wanted_config
 from goviz.runs.permissions import Action, refusal, takes_a_fork

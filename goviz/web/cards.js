@@ -5,6 +5,8 @@ import { button, div, element, span } from "./dom.js";
 /** @import { Reading, StoredImage } from "./protocol" */
 /** @import { State } from "./state.js" */
 
+const LARGEST_PIXELATED = 64; // a larger image is smoothed, as a photo
+
 /** @param {string} text */
 export const bold = (text) => element("b", {}, text);
 
@@ -22,15 +24,25 @@ export function section(title, closing, onClose, ...children) {
 export function thumbnail({ source, overviews }, image) {
   const isOwn = ["test", "train", "unknown"].includes(image.images);
   if (isOwn && !overviews[0].has_images) return "";
-  return element("img", { src: source.image(overviews[0].id, image), alt: `Image ${image.id}` });
+  const made = element("img", {
+    src: source.image(overviews[0].id, image, true),
+    alt: `Image ${image.id}`,
+    loading: "lazy",
+  });
+  made.onload = () => made.classList.toggle("gv-photo", made.naturalWidth > LARGEST_PIXELATED);
+  return made;
 }
+
+/** @param {State} state @param {StoredImage} image */
+export const fileName = (state, image) => span("gv-file", state.fileOf(image));
 
 /** @param {State} state @param {Reading} reading */
 export function neighbours(state, { neighbours, among }) {
+  const nameOf = (/** @type {number} */ id) => state.fileOf({ images: "train", id }) || `Training image ${id}`;
   const figures = neighbours.map(({ id, label, distance }) =>
     element(
       "figure",
-      { title: `Training image ${id}, labelled ${label}, at a distance of ${distance}` },
+      { title: `${nameOf(id)}, labelled ${label}, at a distance of ${distance}` },
       thumbnail(state, { images: "train", id }),
       element("figcaption", {}, label),
     ),

@@ -1,7 +1,8 @@
 // What the stage says about single images: under the pointer, pinned, or inside the lasso.
 
-import { bold, neighbours, neighboursHint, numbers, section, tableRow, thumbnail } from "./cards.js";
+import { bold, fileName, neighbours, neighboursHint, numbers, section, tableRow, thumbnail } from "./cards.js";
 import { button, div, element, fill, setAttributes } from "./dom.js";
+import { downloader } from "./exporting.js";
 
 /** @import { Panel } from "./panel.js" */
 /** @import { StoredImage } from "./protocol" */
@@ -20,6 +21,12 @@ export class Inspector {
     this.pinnedImage = element("div", { className: "gv-card", ariaLive: "polite" });
     this.pinned = div("gv-pinned");
     this.selection = div("gv-selected");
+    this.saving = downloader("Download as CSV", () => {
+      const shots = this.panels().flatMap((panel) => panel.picture?.shot ?? []);
+      return state.source.call("selection", { shots, view: state.sceneView, ids: [...state.selected] });
+    });
+    /** @type {Verdict | null} under the pointer */
+    this.hovered = null;
     const parts = [this.pinnedImage, this.pinned, this.selection];
     this.node = section("Chosen images", "Clear the selection", () => this.clear(), ...parts);
     this.tooltip = element("div", { className: "gv-card gv-tooltip", hidden: true, role: "tooltip" });
@@ -35,6 +42,7 @@ export class Inspector {
     setAttributes(this.node, { hidden: view.focus === null && !selected.size });
     this.#updatePinned();
     this.#updateSelection();
+    this.#updateTooltip();
   }
 
   /** @param {number | null} id @param {Panel} panel @param {PointerEvent | null} event */
@@ -43,8 +51,8 @@ export class Inspector {
     const verdict = panel.verdict(id);
     setAttributes(tooltip, { hidden: !verdict });
     if (verdict && event) {
-      const lines = () => div("", label(verdict), div("", "predicted ", prediction(verdict)));
-      fill(tooltip, verdict, () => [thumbnail(state, verdict.image), lines()]);
+      this.hovered = verdict;
+      this.#updateTooltip();
       const left = Math.min(event.clientX + TOOLTIP_GAP, innerWidth - tooltip.offsetWidth);
       const top = Math.min(event.clientY + TOOLTIP_GAP, innerHeight - tooltip.offsetHeight);
       tooltip.style.translate = `${left}px ${top}px`;
@@ -54,17 +62,27 @@ export class Inspector {
     state.notify();
   }
 
+  #updateTooltip() {
+    const { state, hovered } = this;
+    if (!hovered) return;
+    fill(this.tooltip, [hovered, state.files.arrived], () => [
+      thumbnail(state, hovered.image),
+      div("", label(hovered), div("", "predicted ", prediction(hovered)), fileName(state, hovered.image)),
+    ]);
+  }
+
   #updatePinned() {
     const { state } = this;
     const { focus } = state.view;
     const panels = focus === null ? [] : this.panels();
     const first = panels.map((panel) => panel.verdict(focus)).find(Boolean);
-    fill(this.pinnedImage, [focus, first?.image, first?.label, state.lineup.runs], () => {
+    fill(this.pinnedImage, [focus, first?.image, first?.label, state.lineup.runs, state.files.arrived], () => {
       if (focus === null) return [];
       if (!first) return [`Image ${focus} is not among this picture's points.`];
       const probing = button("Probe it", () => this.onProbe(first.image));
       probing.hidden = !state.overviews.some(({ has_network }) => has_network);
-      return [thumbnail(state, first.image), div("", div("", `image ${first.image.id}`), label(first), probing)];
+      const name = state.fileOf(first.image) || `image ${first.image.id}`;
+      return [thumbnail(state, first.image), div("", div("", name), label(first), probing)];
     });
     const cards = panels.flatMap((panel) => {
       const verdict = panel.verdict(focus);
@@ -73,7 +91,7 @@ export class Inspector {
       const title = panels.length > 1 ? `${panel.title.textContent}: ` : "";
       return verdict ? { title, verdict, reading } : [];
     });
-    fill(this.pinned, cards, () =>
+    fill(this.pinned, [cards, state.files.arrived], () =>
       cards.map(({ title, verdict, reading }) =>
         element(
           "section",
@@ -99,15 +117,20 @@ export class Inspector {
       .sort((first, second) => timesWrong(second) - timesWrong(first));
     const listed = shown.slice(0, MOST_LISTED);
     const titles = panels.map(({ title }) => title.textContent ?? "");
-    fill(this.selection, selected.size && [selected.size, listed, titles], () => {
+    fill(this.selection, selected.size && [selected.size, listed, titles, state.files.arrived], () => {
       if (!selected.size) return [];
       const count = `${selected.size.toLocaleString("en")} selected`;
       const rows = listed.map((verdicts) => {
         const { image, label } = /** @type {Verdict} */ (verdicts.find(Boolean));
-        return tableRow("td", [thumbnail(state, image), label, ...verdicts.map(prediction)]);
+        return tableRow("td", [
+          thumbnail(state, image),
+          div("", label, fileName(state, image)),
+          ...verdicts.map(prediction),
+        ]);
       });
       return [
         element("p", {}, bold(shown.length > MOST_LISTED ? `${count}; the ${MOST_LISTED} most often wrong` : count)),
+        state.options.role === "exported" ? "" : this.saving,
         element("table", { className: "gv-selection" }, tableRow("th", ["", "label", ...titles]), ...rows),
       ];
     });

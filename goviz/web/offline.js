@@ -8,7 +8,7 @@ import { unpack } from "./wire.js";
 /** @import { Source } from "./wire.js" */
 
 /** @type {ExportedPage} */
-const { options, overviews, scenes, sheet } = JSON.parse(document.getElementById("goviz")?.textContent ?? "");
+const { options, overviews, scenes, sheet, files } = JSON.parse(document.getElementById("goviz")?.textContent ?? "");
 const sprites = element("img", sheet ? { src: sheet.url } : {});
 
 /** @param {Shot} shot */
@@ -22,6 +22,7 @@ async function sceneOf({ run, step }) {
 /** @type {{[Name in keyof Calls]?: (request: Calls[Name]["request"]) => Promise<Calls[Name]["reply"]>}} */
 const ANSWERS = {
   open: async () => ({ runs: options.runs, panels: options.runs.map((run) => ({ run, seeds: [run] })), problems: [] }),
+  files: async ({ images }) => ({ names: files[images] ?? [] }),
   watch: async () => ({ stamp: "", overviews, pictures: null }),
   show: async ({ shots }) => ({
     scenes: await Promise.all(shots.map(sceneOf)),

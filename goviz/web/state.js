@@ -1,9 +1,10 @@
 // The stage's one state. Everything on the stage draws itself from this, and the address mirrors `runs` and `view`.
 
 import { Address } from "./address.js";
+import { FileNames } from "./files.js";
 import { parseView, VIEW_NAMES, viewParameters } from "./view.js";
 
-/** @import { Landing, Lineup, Overview, Scene, Shot, StageOptions, StageView, View } from "./protocol" */
+/** @import { Landing, Lineup, Overview, Scene, Shot, StageOptions, StageView, StoredImage, View } from "./protocol" */
 /** @import { Range } from "./view.js" */
 /** @import { Source } from "./wire.js" */
 /** @typedef {{shot: Shot, scene: Scene, key: string, view: View}} Picture what one panel shows */
@@ -47,6 +48,7 @@ export class State {
   constructor(source, options) {
     this.source = source;
     this.options = options;
+    this.files = new FileNames(source, () => this.notify());
     this.view = options.view;
     if (options.role === "exported") return;
     this.#address = new Address([...(this.steerable ? ["run"] : []), ...VIEW_NAMES], () => this.#readAddress());
@@ -93,6 +95,11 @@ export class State {
     const picture = this.pictures[place];
     const lags = picture?.shot.run === id && (picture.shot.step !== null || this.overviews[place].active);
     return this.options.titles[place] ?? (lags ? this.titles[place] : undefined) ?? name;
+  }
+
+  /** @param {StoredImage} image */
+  fileOf(image) {
+    return this.files.of(this.overviews[0].id, image);
   }
 
   /** @param {() => void} listener */

@@ -3,12 +3,13 @@
 import { Address } from "./address.js";
 import { Chart } from "./chart.js";
 import { button, div, element, popover, setText } from "./dom.js";
+import { downloader } from "./exporting.js";
 import { RunsTable } from "./runs.js";
 import { Sandbox } from "./sandbox.js";
 import { Stage } from "./stage.js";
 import { SocketSource } from "./wire.js";
 
-/** @import { Forms, Shown } from "./protocol" */
+/** @import { Forms, ModelOptions, Shown } from "./protocol" */
 /** @typedef {{configure(options: any): void, remove(): void}} Widget */
 /**
  * @typedef {object} Component
@@ -36,6 +37,7 @@ const MAKERS = {
   stage: makeStage,
   controls: ({ parentElement }) => fixed(parentElement, controlsSlot),
   link: ({ parentElement }) => fixed(parentElement, linkButton()),
+  model: ({ parentElement, data }) => fixed(parentElement, modelButton(data.options)),
   forms: ({ data }) => new FormsMirror(data.options),
   chart: ({ parentElement, data }) => new Chart(parentElement, data.options, () => stage),
   sandbox: ({ parentElement, data }) => new Sandbox(parentElement, source, data.options),
@@ -139,6 +141,12 @@ class FormsMirror {
 function fixed(parent, node) {
   parent.append(node);
   return { configure() {}, remove: () => parent.contains(node) && node.remove() };
+}
+
+/** @param {ModelOptions} options */
+function modelButton({ run, label }) {
+  const fetchFile = () => source.call("export", { ending: ".onnx", runs: [run], screen: null });
+  return div("gv-widget gv-model", downloader(label, fetchFile));
 }
 
 function linkButton() {

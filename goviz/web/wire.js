@@ -5,14 +5,14 @@
 /**
  * @typedef {object} Source
  * @property {<Name extends keyof Calls>(name: Name, request: Calls[Name]["request"]) => Promise<Calls[Name]["reply"]>} call
- * @property {(run: string, image: StoredImage) => string} image the address of a point's image
+ * @property {(run: string, image: StoredImage, sharp?: boolean) => string} image the address of a point's image
  */
 
 /** @type {Record<string, new (buffer: ArrayBuffer, offset: number, length: number) => unknown>} */
 const TYPED_ARRAYS = { float32: Float32Array, int32: Int32Array, uint16: Uint16Array, uint8: Uint8Array };
 const NOT_ANSWERING = "The app is not answering. Start it again, and this page will carry on.";
 
-/** Reads what `pack` in protocol.py wrote. @param {ArrayBuffer} buffer */
+/** Reads what `pack` in protocol/basics.py wrote. @param {ArrayBuffer} buffer */
 export function unpack(buffer) {
   const start = 4 + new DataView(buffer).getUint32(0, true);
   const header = new TextDecoder().decode(new Uint8Array(buffer, 4, start - 4));
@@ -47,8 +47,8 @@ export class SocketSource {
   }
 
   /** @type {Source["image"]} */
-  image(run, { images, id }) {
-    return `/goviz/image?${new URLSearchParams({ run, split: images, id: String(id) })}`;
+  image(run, { images, id }, sharp = false) {
+    return `/goviz/image?${new URLSearchParams({ run, split: images, id: String(id), ...(sharp && { sharp: "1" }) })}`;
   }
 
   /** @returns {Promise<WebSocket>} */

@@ -38,7 +38,7 @@ def popover(shared: Settings) -> tuple[list[Config], int]:
     with opened, st.container(width=660, gap="xsmall"):
         seeds = _seeds(shared)
         for entry in entries:
-            values = _fields(entry, entries)
+            values = _fields(entry, entries, shared.config.feature_dim)
             texts.append(
                 f"{entry.loss}:{','.join(f'{name}={text}' for name, text in values.items())}".removesuffix(":")
             )
@@ -63,13 +63,13 @@ def _entry(text: str) -> Entry:
     return Entry(uuid.uuid4().hex, loss, values)
 
 
-def _fields(entry: Entry, entries: list[Entry]) -> dict[str, str]:
+def _fields(entry: Entry, entries: list[Entry], dimensions: int) -> dict[str, str]:
     card, values = cards().get(entry.loss), dict(entry.values)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.markdown(f"**{plain(card.title if card else entry.loss)}**", width=90)
         for name, hyperparameter in card.hyperparameters.items() if card else ():
             assert card
-            label, default = plain(f"{hyperparameter.label} at the start"), f"{card.defaults[name]:g}"
+            label, default = plain(f"{hyperparameter.label} at the start"), f"{card.defaults_in(dimensions)[name]:g}"
             values[name] = st.text_input(
                 label, values.get(name, ""), key=f"{entry.key} {name}", placeholder=default, width=140
             )

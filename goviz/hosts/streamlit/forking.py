@@ -4,6 +4,7 @@ import streamlit as st
 
 from goviz.config import Change
 from goviz.config.cards import cards
+from goviz.config.parsing import parse_changes
 from goviz.hosts.streamlit import visit
 from goviz.hosts.streamlit.text import plain, problem, problems_shown
 from goviz.hosts.streamlit.widgets import OnStage
@@ -39,7 +40,11 @@ def _dialog(on_stage: OnStage, epochs: list[int], default_epoch: int) -> None:
         loss = right.selectbox(
             "Loss", losses, losses.index(then.loss), lambda name: cards()[name].title, f"fork {epoch}"
         )
-        config = then if loss == then.loss else then.after([Change(step, "loss", loss)])
+        config = (
+            then
+            if loss == then.loss
+            else then.after(Change(step, *each) for each in parse_changes(then, {"loss": loss}).items())
+        )
 
         wanted: dict[str, str] = {} if loss == then.loss else {"loss": loss}
         with st.form("fork", border=False):

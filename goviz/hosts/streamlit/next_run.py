@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from goviz import GovizError
 from goviz.config import Config, parse_config
+from goviz.config.parsing import existing_path
 from goviz.hosts.streamlit import entrants, forking, own_images, settings, stored_runs, visit
 from goviz.hosts.streamlit.settings import Settings
 from goviz.hosts.streamlit.text import plain, problem, problems_shown
@@ -65,6 +66,8 @@ def _inheriting(on_stage: OnStage | None) -> Settings:
     except GovizError:
         overrides = {name: value for name, value in overrides.items() if name not in IMAGE_PLACES}
         missing = config.data_dir or config.dataset
+    if not existing_path(config.weights_file):
+        overrides.pop("weights_file", None)
     return Settings(overrides, config.loss, missing)
 
 
@@ -114,15 +117,24 @@ def _train_button(row: DeltaGenerator, configs: Sequence[Config], on_stage: OnSt
 
 def _run_summary(chosen: Settings) -> str:
     config, follows_sliders = chosen.config, chosen.follows_sliders
-    named = [name for name in config.card.hyperparameters if name in chosen.asked or not follows_sliders]
+    is_reshaped = bool(chosen.asked.keys() & {"feature_dim", "network"})  # a margin's default follows the dimension
+    named = [
+        name
+        for name, each in config.card.hyperparameters.items()
+        if name in chosen.asked or not follows_sliders or (is_reshaped and each.roomy is not None)
+    ]
     values = [*map(config.describe, named)]
     if follows_sliders:
         values.append("the other sliders' values" if named or "lr" in chosen.asked else "the sliders' values")
     training = _training(config, left_out=() if "lr" in chosen.asked or not follows_sliders else ("lr",))
-    return f"{config.card.title} from scratch{', with ' * bool(values)}{' and '.join(values)}; {training}."
+    start = "with a new head" if config.is_pretrained else "from scratch"
+    return f"{config.card.title} {start}{', with ' * bool(values)}{' and '.join(values)}; {training}."
 
 
 def _training(config: Config, left_out: Collection[str] = ()) -> str:
-    others = [name for name in config.overrides(with_loss=False) if name not in ("dataset", "epochs", *left_out)]
+    said = ("dataset", "epochs", *left_out, *(("network", "finetune") if config.is_pretrained else ()))
+    others = [config.describe(name) for name in config.overrides(with_loss=False) if name not in said]
+    if config.is_pretrained:
+        others.insert(0, f"on {config.pretrained_title}")
     dataset = "MNIST" if config.dataset == "mnist" else config.shown("dataset")
-    return ", ".join([f"{counted(config.epochs, 'epoch')} of {dataset}", *map(config.describe, others)])
+    return ", ".join([f"{counted(config.epochs, 'epoch')} of {dataset}", *others])

@@ -11,7 +11,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from goviz import GovizError
-from goviz.figures.thumbnails import png, read_images
+from goviz.figures.thumbnails import png, read_images, sharp_image
 from goviz.paths import WEB, plotly_js
 from goviz.runs.store import find_run
 from goviz.service.calls import answer
@@ -46,7 +46,8 @@ def script(request: Request) -> Response:
 def image(request: Request) -> Response:
     given = request.query_params
     try:
-        (pixels,) = read_images(find_run(given["run"]), given["split"], np.array([int(given["id"])]))
+        run, images, id = find_run(given["run"]), given["split"], int(given["id"])
+        pixels = sharp_image(run, images, id) if "sharp" in given else read_images(run, images, np.array([id]))[0]
     except (GovizError, OSError, LookupError, ValueError) as error:
         return PlainTextResponse(str(error), 404)
     return Response(png(pixels), media_type="image/png", headers={"Cache-Control": "max-age=3600"})

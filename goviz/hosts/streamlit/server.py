@@ -13,7 +13,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from goviz.geometry.side_process import INFERENCE, SLOW
+from goviz.geometry.side_process import INFERENCE, LONG, SLOW
 from goviz.hosts.streamlit.routes import ROUTES
 from goviz.service.listing import listing
 from goviz.service.pool import POOL
@@ -49,6 +49,7 @@ async def _lifespan(_: st.App) -> AsyncIterator[None]:
     finally:
         reading.cancel()
         SLOW.stop()
+        LONG.stop()
         INFERENCE.stop()
         POOL.close()
 

@@ -12,8 +12,18 @@ from goviz import GovizError
 from goviz.config import Config, parse_config
 from goviz.config.cards import cards
 from goviz.config.choices import joined_names, meant, split_names
-from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, RECIPES, takes_data_dir
+from goviz.config.defaults import (
+    DATASETS,
+    DEVICES,
+    NETWORKS,
+    PRETRAINED,
+    RECIPES,
+    is_pretrained,
+    takes_data_dir,
+    title_of,
+)
 from goviz.config.hyperparameters import Hyperparameter
+from goviz.config.parsing import AUGMENTATIONS, PRETRAINED_SETTINGS
 from goviz.config.schema import HYPERPARAMETERS
 from goviz.hosts.streamlit import own_images, visit
 from goviz.hosts.streamlit.text import plain, problem
@@ -46,6 +56,10 @@ class Settings:
     def _inherited_dataset(self) -> str:
         return self.inherited.get("dataset", Config.dataset)
 
+    @property
+    def _inherited_network(self) -> str:
+        return self.inherited.get("network", Config.network)
+
     def take(self, name: str, text: str | None, place: DeltaGenerator | None = None) -> None:
         visit.current().keep_in_address(name, text := (text or "").strip())
         if not text:
@@ -68,6 +82,13 @@ class Settings:
             outdated.append("unknown_classes")
         if "loss" in asked and parse_config({"loss": asked["loss"]}).loss != self.inherited.get("loss", Config.loss):
             outdated += LOSS_HYPERPARAMETERS
+        if asked.get("network", self._inherited_network) != self._inherited_network:
+            outdated += PRETRAINED_SETTINGS
+        # A frozen body takes no augmentation, and a pretrained network's image size is another matter than a folder's.
+        if is_pretrained(asked.get("network", self._inherited_network)) != is_pretrained(self._inherited_network):
+            outdated += [*AUGMENTATIONS, "image_size"]
+        if "finetune" in (*asked, *outdated) and self.inherited.get("finetune"):
+            outdated += AUGMENTATIONS
         return parse_config(
             {name: value for name, value in self.inherited.items() if name not in outdated} | dict(asked)
         )
@@ -94,15 +115,19 @@ def popover(settings: Settings, with_loss: bool) -> DeltaGenerator:
             _loss_fields(settings)
         choosers, uploader, by_the_images = st.columns(FIELDS_PER_ROW), st.container(), st.container()
         with uploader:
-            own_dataset, is_usable = own_images.chooser(lambda reason: settings.refuse(reason, by_the_images))
-        choices = {"recipe": RECIPES, "dataset": DATASETS, "network": NETWORKS, "device": DEVICES}
+            own_dataset, is_usable = own_images.chooser(
+                lambda reason: settings.refuse(reason, by_the_images), *st.columns(2)
+            )
+        choices = {"recipe": RECIPES, "dataset": DATASETS, "network": [*NETWORKS, *PRETRAINED], "device": DEVICES}
         for column, (name, valid) in zip(choosers, choices.items(), strict=True):
             overridden = name == "dataset" and bool(own_dataset or not is_usable)
             with column:
-                placeholder = "your own" if overridden else settings.config.shown(name)
-                chosen = _choice(name, valid, placeholder, str, keeps_unknown=name != "dataset", disabled=overridden)
+                placeholder = "your own" if overridden else title_of(settings.config.shown(name))
+                options = {"disabled": overridden, "accept_new_options": name == "network"}  # any timm/NAME
+                chosen = _choice(name, valid, placeholder, title_of, keeps_unknown=name != "dataset", **options)
             settings.take(name, own_dataset if overridden else chosen, by_the_images)
         _copy_field(settings, by_the_images)
+        _weights_field(settings, by_the_images)
         _unknown_classes_field(settings, by_the_images)
         _number_fields(settings, HYPERPARAMETERS, lambda name: f"{settings.config[name]:.10g}")
     return by_the_images
@@ -133,6 +158,16 @@ def _copy_field(settings: Settings, place: DeltaGenerator) -> None:
         placeholder = Path(settings.config.data_dir).name or "Leave empty to download it"
         text = place.text_input("Your copy of this data set", given, key="data_dir", placeholder=placeholder)
     settings.take("data_dir", text, place)
+
+
+def _weights_field(settings: Settings, place: DeltaGenerator) -> None:
+    given, text = visit.current().given("weights_file"), ""
+    if settings.config.is_pretrained:
+        placeholder = settings.config.shown("weights_file") or "Leave empty to download them"
+        text = place.text_input(
+            "Your .safetensors file of its weights", given, key="weights_file", placeholder=placeholder
+        )
+    settings.take("weights_file", text, place)
 
 
 def _unknown_classes_field(settings: Settings, place: DeltaGenerator) -> None:

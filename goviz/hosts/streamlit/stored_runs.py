@@ -8,7 +8,7 @@ from goviz.hosts.streamlit.text import problem, problems_shown
 from goviz.hosts.streamlit.widgets import OnStage
 from goviz.paths import RECORDED
 from goviz.phrases import some
-from goviz.protocol import Row
+from goviz.protocol.calls import Row
 from goviz.runs import State
 from goviz.runs.store import find_run, list_runs
 from goviz.service.listing import row_of
@@ -16,11 +16,16 @@ from goviz.service.listing import row_of
 
 def button(on_stage: OnStage | None) -> None:
     if st.button("Stored runs", disabled=not on_stage) and on_stage:
-        rows = [row for row in map(row_of, list_runs() + list_runs(RECORDED)) if row.state != State.UNREADABLE]
-        labels = {row.id: _label(row) for row in rows}
+        offered = labels()
         # The recorded runs that the page opens with would rule out every run on other images.
         kept = [] if all(run.recorded for run in on_stage.runs) else [run.id for run in on_stage.runs]
-        _dialog(labels, [run_id for run_id in kept if run_id in labels])
+        _dialog(offered, [run_id for run_id in kept if run_id in offered])
+
+
+def labels() -> dict[str, str]:
+    """By id, the newest first."""
+    rows = map(row_of, list_runs() + list_runs(RECORDED))
+    return {row.id: _label(row) for row in rows if row.state != State.UNREADABLE}
 
 
 def _label(row: Row) -> str:

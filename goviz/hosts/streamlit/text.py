@@ -35,7 +35,10 @@ class Link(NamedTuple):
 
 
 def table(
-    header: Sequence[str], rows: Sequence[Sequence[str | list[Link]]], marked: Collection[tuple[int, int]] = ()
+    header: Sequence[str],
+    rows: Sequence[Sequence[str | list[Link]]],
+    marked: Collection[tuple[int, int]] = (),
+    style: str = "",
 ) -> None:
     def cell(row: int, column: int) -> str:
         if isinstance(content := rows[row][column], str):
@@ -48,4 +51,4 @@ def table(
     body = "".join(
         f"<tr>{''.join(cell(row, column) for column in range(len(header)))}</tr>" for row in range(len(rows))
     )
-    st.html(f'<div class="gv-table"><table><tr>{head}</tr>{body}</table></div>')
+    st.html(f'<div class="gv-table {style}"><table><tr>{head}</tr>{body}</table></div>')

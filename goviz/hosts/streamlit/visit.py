@@ -11,7 +11,7 @@ from typing import Any
 
 import streamlit as st
 
-from goviz.protocol import Forms
+from goviz.protocol.widgets import Forms
 from goviz.runs import Run
 
 

@@ -15,7 +15,10 @@ from goviz.figures.exports import FORMATS
 from goviz.figures.palette import FORCE_COLORS
 from goviz.hosts.streamlit import visit
 from goviz.hosts.streamlit.routes import WEB_URL
-from goviz.protocol import ChartOptions, Message, Nothing, Role, Shown, StageOptions, StageView
+from goviz.protocol.basics import Message, Role
+from goviz.protocol.calls import Nothing
+from goviz.protocol.scenes import StageView
+from goviz.protocol.widgets import ChartOptions, Shown, StageOptions
 from goviz.runs import Run
 from goviz.runs.commands import wanted_config
 from goviz.runs.store import find_run
