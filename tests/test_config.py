@@ -49,7 +49,8 @@ def test_settings_survive_json_and_their_shortest_form(loss, recipe, data):
         name: data.draw(st.sampled_from(hyperparameter.stops))
         for name, hyperparameter in (cards()[loss].hyperparameters | HYPERPARAMETERS).items()
     }
-    config = parse_config({"loss": loss, "recipe": recipe, **values})
+    network = "timm/resnet18" if values["finetune"] else "samplenet"
+    config = parse_config({"loss": loss, "recipe": recipe, "network": network, **values})
     assert Config.from_json(json.loads(json.dumps(config.to_json()))) == config
     assert parse_config(config.overrides()) == config
 

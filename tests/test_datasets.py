@@ -78,7 +78,7 @@ def test_a_download_shows_its_progress(fashion, monkeypatch):
         RunWriter, "report", lambda self, **news: (messages.append(news.get("message")), real(self, **news))
     )
     run = finished(create_run(parse_config({"dataset": "fashion-mnist", "epochs": 1})))
-    assert run.status().class_names[0] == "T-shirt/top" and "Preparing the images: 100%" in messages
+    assert run.status().class_names[0] == "T-shirt/top" and "Preparing the images: 100%, 00:00 left" in messages
 
 
 def test_a_users_copy_needs_no_download_and_is_checked(fashion, tmp_path):

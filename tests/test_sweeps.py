@@ -20,6 +20,7 @@ from goviz.sweeps.grid import SHIPPED, read_sweep
 from goviz.sweeps.results import read_results
 from goviz.training.trainer import Trainer
 from tests.conftest import QUICK, QUICK_FLAGS, features, posix_only, write_digits
+from tests.photos import CNN, write_weights
 
 SETTINGS = "[settings]\n" + "".join(f"{name} = {value!r}\n" for name, value in QUICK.items())
 
@@ -150,9 +151,9 @@ def test_ray_gives_the_same_cells_as_a_local_sweep(goviz, tmp_path, home, monkey
     # Ray's dashboard process asks cloud metadata services where it is, even with usage statistics off.
     monkeypatch.setattr(ray._private.node.Node, "start_api_server", lambda *_, **__: None)
     write_digits(tmp_path / "own")
-    path = sweep_file(
-        tmp_path, "[settings]\ndataset = 'own'\nepochs = 2\ndevice = 'cpu'\n[grid]\nloss = ['go', 'center']"
-    )
+    write_weights(tmp_path / "body.safetensors", CNN)
+    settings = "[settings]\ndataset = 'own'\nepochs = 2\ndevice = 'cpu'\nweights_file = 'body.safetensors'\n"
+    path = sweep_file(tmp_path, f"{settings}[grid]\nnetwork = ['samplenet', '{CNN}']")
     assert goviz("sweep", path)[0] == 0
     local = [features(group.runs[0]) for group in read_results(home / "sweeps" / "grid").groups]
 

@@ -136,7 +136,8 @@ def test_label_noise_flips_that_share_of_the_training_labels_alone():
 def test_augmentation_pads_crops_and_mirrors():
     image = torch.arange(1, 19, dtype=torch.uint8).view(1, 3, 3, 2)
     batches = trainer_for(shift=1, mirror=1).batches
-    moved = batches.augmented(image, torch.tensor([[7], [0], [1], [1]])) * batches.std + batches.mean
+    moved = batches.augmented(image, torch.tensor([[7], [0], [1], [1]]))
+    moved = moved * batches.standardised.std + batches.standardised.mean
     assert moved[0, 0].round().tolist() == [[0, 0, 0], [5, 3, 1], [11, 9, 7]]
 
 

@@ -232,7 +232,7 @@ def test_above_the_plane_a_further_feature_falls_where_its_twin_is(space):
 
 
 def test_a_sweeps_table_leads_with_the_merits_and_folds_the_shapes(goviz, tmp_path, home):
-    write_digits(tmp_path / "own", "abcd")
+    write_digits(tmp_path / "own", "abcd", each=20)  # two test images a class, whatever bytes Pillow writes
     (file := tmp_path / "grid.toml").write_text(
         '[settings]\ndataset = "own"\nepochs = 1\nunknown_classes = ["c", "d"]\n[grid]\nseed = [0, 1]'
     )

@@ -51,9 +51,10 @@ def predict(arguments: argparse.Namespace) -> None:
     named_run(arguments.run)  # before torch is imported, so that a slip is refused at once
     files = [file for path in arguments.images for file in image_files(path)]
     from goviz.inference.model import load
+    from goviz.progress import Bar
 
     results = []
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), Bar(desc="Predicting", total=len(files), unit=" images", delay=5) as bar:
         model = load(arguments.run, arguments.loss)
         assert model.loss
         at_a_time = model.preprocessing.images_at_a_time
@@ -64,6 +65,7 @@ def predict(arguments: argparse.Namespace) -> None:
             features = model.features_of(pixels)
             for file, label, feature in zip(lot, model.loss.predict(features).tolist(), features.tolist(), strict=True):
                 results.append({"file": file, "prediction": model.class_names[label], "features": feature})
+            bar.update(len(lot))
     lines = (f"{printable(result['file'])}\t{printable(result['prediction'])}" for result in results)
     print(json.dumps(results) if arguments.json else "\n".join(lines))
 

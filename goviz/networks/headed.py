@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +26,12 @@ class HeadedNetwork(nn.Module):
             nn.GELU(),
         )
         self.project = nn.Linear(HIDDEN_UNITS, feature_dim)
+
+    def train(self, mode: bool = True) -> Self:
+        """The body's batch norms keep their pretrained statistics. With a small batch's, it does worse than frozen."""
+        super().train(mode)
+        self.body.eval()
+        return self
 
     def forward(self, images: Tensor, bf16: bool = False) -> Tensor:
         return self.project(self.hidden(outputs_of(self.body, images, bf16)))

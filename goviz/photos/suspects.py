@@ -26,7 +26,7 @@ class Suspect(NamedTuple):
     id: int
     label: int
     suggested: int
-    score: float  # the probability that the label is wrong, by a network that has not seen the image
+    score: float  # one less the probability that a network which has not seen the image gives to its label
 
 
 class Duplicate(NamedTuple):

@@ -11,7 +11,6 @@ from goviz.datasets.prepare import prepare
 from goviz.geometry.diagnosis import diagnosis_of
 from goviz.progress import Bar
 from goviz.runs import Run, State
-from goviz.runs.commands import send
 from goviz.runs.permissions import Action
 from goviz.runs.store import create_run, experiment_key, reusable_runs
 from goviz.training.failures import explain, needs_traceback
@@ -42,11 +41,8 @@ def train_in_foreground(runs: Sequence[Run], kind: type[Trainer] = GraphedTraine
     # Standard output is kept for the result, whatever a user's loss prints.
     with redirect_stdout(sys.stderr), race.stopping_on_signals():
         for run in runs:
-            race.enter(run)
-        for run in race.sessions:
             # These override what the page asked for, and a pause that no worker lived to see.
-            for action in (Action.FULL_SPEED, Action.FINISH, Action.RESUME):
-                send(run, action)
+            race.enter(run, Action.FULL_SPEED, Action.FINISH, Action.RESUME)
         while quietly and race.sessions:
             race.advance()
         sessions = list(race.sessions.values())

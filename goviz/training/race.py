@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from goviz.progress import Stopped
 from goviz.runs import Run, State
-from goviz.runs.commands import all_at_once
+from goviz.runs.commands import all_at_once, send
+from goviz.runs.permissions import Action
 from goviz.runs.writer import RunWriter
 from goviz.training.cadence import SMOOTH, THRIFTY, LiveClock
 from goviz.training.failures import explain
@@ -36,11 +37,14 @@ class Race:
         self._clock = LiveClock()
         self._next_look_at = 0.0
 
-    def enter(self, run: Run) -> None:
+    def enter(self, run: Run, *commands: Action) -> None:
+        """The `commands` are sent only once this process is the run's writer."""
         if run in self.sessions:
             return
         writer = RunWriter(run)
         with self._failing_alone(writer):
+            for action in commands:
+                send(run, action)
             self.sessions[run] = Session(writer, self.kind, self.stopping.is_set)
             self._next_look_at = 0.0
 

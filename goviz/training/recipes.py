@@ -12,7 +12,7 @@ from goviz.config import Config
 ADAMW_SHARE = 1 / 12  # of `lr`, which is Muon's rate
 RESTART_SHARE = 0.5  # of `lr`, when a run is given more epochs
 # Of the head's rate, for a pretrained body. One with batch norms takes larger steps than a transformer survives.
-BODY_SHARE, BATCH_NORM_BODY_SHARE = 0.004, 0.1
+BODY_SHARE, BATCH_NORM_BODY_SHARE = 0.001, 0.04
 
 
 class Muon(Optimizer):

@@ -146,8 +146,9 @@ class Session:
         self.writer.report(state=State.RUNNING, message=progress.text)
 
     def _is_told_to_rest(self) -> bool:
-        told = [each.action for each in pending(self.run) if each.action in (Action.RESUME, Action.PAUSE, Action.STOP)]
-        return bool(told) and told[-1] is not Action.RESUME
+        resting, moving = (Action.PAUSE, Action.STOP), (Action.RESUME, Action.STEP)
+        told = [command.action for command in pending(self.run) if command.action in (*resting, *moving)]
+        return bool(told) and told[-1] in resting
 
     def _take_weights(self) -> None:
         from goviz.training.pretrained import with_weights

@@ -147,7 +147,7 @@ def test_a_run_whose_folder_has_gone_is_not_repeated_on_mnist(visit, tmp_path):
 
 def test_an_address_gives_starting_values_for_the_loss_of_its_run(visit):
     page = visit("?run=gcpl&temperature=2&lam=0.3")
-    expect(page.get_by_text("GCPL from scratch, with T = 2 and λ = 0.3")).to_be_visible()
+    expect(page.get_by_text("GCPL from scratch, with λ = 0.3 and T = 2")).to_be_visible()
     expect_in_address(page, "temperature=2")
     choose(page, "Loss", "Ring")
     expect(page.get_by_text("Ring from scratch, with λ = 0.01")).to_be_visible()
