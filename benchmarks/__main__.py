@@ -18,6 +18,7 @@ BENCHMARKS = {
         "live": ("live", "dragging", "being_watched"),
         "pages": ("cold_train", "actions", "lessons", "many_runs"),
         "questions": ("probe", "unknown_images", "being_asked", "large_measures"),
+        "photos": ("extraction", "photos", "finetuning", "many_photos"),
         "pictures": ("against_plotly",),
     }.items()
     for name in names
@@ -28,6 +29,9 @@ for name in sys.argv[1:] or BENCHMARKS:
         sys.exit(f"A benchmark is one of {', '.join(BENCHMARKS)}; not {name!r}.")
     if BENCHMARKS[name] == "gpu" and not torch.cuda.is_available():
         print(f"{name} is skipped: no CUDA GPU")
+        continue
+    if BENCHMARKS[name] == "photos" and "GOVIZ_PHOTOS" not in os.environ:
+        print(f"{name} is skipped: GOVIZ_PHOTOS names no folder")
         continue
     with tempfile.TemporaryDirectory() as home:
         os.environ["GOVIZ_HOME"] = home
