@@ -52,7 +52,7 @@ if not (findings := stored_findings(run)):
 else:
     doubted = findings.doubted
     of_labels, of_copies = st.tabs(
-        [f"Likely wrong labels ({len(doubted):,})", f"Near-duplicates ({len(findings.duplicates):,})"]
+        [f"Suspect labels ({len(doubted):,})", f"Near-duplicates ({len(findings.duplicates):,})"]
     )
     with of_labels:
         st.caption(

@@ -131,8 +131,9 @@ class _Race:
 
 
 def _untouched(config: Config, dataset: Dataset) -> Frame:
-    """The body's own outputs. A class is that of its nearest training images, by cosine."""
+    """The body's own outputs. A class is that of its nearest by cosine, among all the images that a head trains on."""
     outputs, (train_ids, train_labels) = body_outputs(config, dataset), training_set(dataset, config)
+    reference = unit(outputs["train"][train_ids])
     sets: dict[str, UnlabelledPoints] = {}
     for name, split in dataset.splits.items():
         ids = train_ids[: WHOLE.train] if name == "train" else np.arange(len(split))  # as in a run's frames
@@ -140,7 +141,7 @@ def _untouched(config: Config, dataset: Dataset) -> Frame:
         if name == "unknown":
             sets[name] = UnknownPoints(ids, features, np.zeros_like(labels), classes=labels)
         else:
-            votes = voted(unit(features), unit(outputs["train"][train_ids]), train_labels[train_ids])
+            votes = voted(unit(features), reference, train_labels[train_ids])
             sets[name] = Points(ids, features, votes, labels, forces=np.zeros((0, len(ids), 2)))
     return Frame(0, [], sets, {})
 

@@ -40,7 +40,7 @@ def suspects(run: Run, listed: list[Suspect]) -> None:
         _figure(
             _address(run, each.split, each.id),
             f"{row['label']} → {row['suggested']}?",
-            f"{each.score:.2%} · {SPLIT_NAMES[each.split]}",
+            f"score {each.score:.4f} · {SPLIT_NAMES[each.split]}",
             str(row["file"]),
         )
         for each, row in zip(listed, suspect_rows(run, listed), strict=True)
