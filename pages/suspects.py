@@ -57,7 +57,8 @@ else:
     with of_labels:
         st.caption(
             f"Of {len(findings.suspects):,} images, these look more like another class to a network that has not seen "
-            "them, the surest first. Further down, most are only hard. To mend one, move its file or edit its row."
+            "them, the surest first. Further down, most are only hard. "
+            "Move or relabel the wrong ones, then train or race again: this list is of the labels that the run had."
         )
         gallery(run, doubted, galleries.suspects, suspect_rows, "suspects.csv")
     with of_copies:

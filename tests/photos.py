@@ -40,7 +40,7 @@ def settings_in(folder: Path, network=TRANSFORMER, **given):
         write_photos(photos)
     if not (weights := folder / f"{Path(network).name}.safetensors").exists():
         write_weights(weights, network)
-    quick = {"image_size": SIZE, "batch_size": 16, "epochs": 3, "device": "cpu"}
+    quick = {"image_size": SIZE, "batch_size": 16, "epochs": 3, "least_steps": 0, "device": "cpu"}
     return {"dataset": photos, "network": network, "weights_file": weights, **quick, **given}
 
 

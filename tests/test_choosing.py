@@ -97,6 +97,8 @@ def test_a_ranking_has_three_seeds_of_each_loss_and_the_baseline(tmp_path, goviz
         assert entrant["scores"] == [estimate(aim, entrant["reading"], run.frame()).value for run in runs]
         assert len(runs[0].status().unknown_names) == (aim == "reject")
     assert find_run(ranking["plane"]["runs"][0]).first_config.feature_dim == 2
+    assert len(find_run(ranking["model"]).status().class_names) == 4
+    assert ("to be rejected" in ranking["verdict"]) == (aim == "reject")
     assert [each.id for each in stored_rankings()] == [ranking["id"]]
 
 

@@ -236,6 +236,29 @@ def test_a_copied_run_trains_on_from_its_own_weights(tmp_path, monkeypatch, govi
     assert np.array_equal(features(find_run(result["run"])), features(run))
 
 
+def test_a_small_folder_still_gives_the_head_its_steps(tmp_path):
+    settings = settings_in(tmp_path, epochs=2, batch_size=25)
+    del settings["least_steps"]
+    run = Run(finished(create_run(parse_config(settings))).path)
+    assert run.status().step == 48
+    assert np.array_equal(features(finished(lineage.fork(run, 1, {}))), features(run))
+
+
+def test_clean_keeps_the_files_of_a_zip_that_a_pretrained_run_reads(tmp_path, goviz):
+    archive = shutil.make_archive(tmp_path / "mine", "zip", settings_in(tmp_path)["dataset"])
+    run = trained(tmp_path, CNN, dataset=archive, finetune=1, epochs=1)
+    assert "uploads" not in goviz("clean")[1] and goviz("fork", run.id)[0] == 0
+
+
+def test_a_pretrained_network_is_shown_few_of_the_shipped_images(tmp_path, goviz):
+    assert "against 100 images" in goviz("measure", trained(tmp_path).id, "--unknown-images", "noise")[1]
+
+
+def test_the_pages_names_work_and_a_folder_of_photos_is_not_taken_for_a_lost_run(tmp_path, goviz):
+    assert parse_config({"network": "resnet18"}).network == "timm/resnet18.a1_in1k"
+    assert "not a run's" in goviz("suspects", tmp_path)[2]
+
+
 def test_runs_share_one_copy_of_the_weights_until_none_needs_it(tmp_path, home, goviz):
     runs = [trained(tmp_path, seed=seed, epochs=1) for seed in (0, 1)]
     assert runs[0].body_path.samefile(runs[1].body_path)
@@ -296,8 +319,8 @@ class Planted:
         ({"network": "timm/test_vit.nothing"}, "no network called"),
         ({"network": "timm/hf-hub:somebody/model"}, "timm/NAME"),
         ({"network": "resnet20"}, "weights_file is for a pretrained network"),
-        ({"network": CNN}, "does not fit these weights"),
-        ({"network": CNN, "finetune": 1}, "does not fit these weights"),
+        ({"network": CNN}, "another network's"),
+        ({"network": CNN, "finetune": 1}, "another network's"),
         ({"image_size": 4}, "images of 4 pixels"),
         ({"mirror": 1}, "needs finetune=1"),
         ({"weights_file": "absent.safetensors"}, "no weights file"),

@@ -18,7 +18,7 @@ from goviz.paths import APP
 from goviz.runs.permissions import Action
 from goviz.service.pool import Pool
 from goviz.service.steering import steer
-from tests.conftest import QUICK_FLAGS, finished, new_run
+from tests.conftest import QUICK_FLAGS, finished, new_run, posix_only
 from tests.driving import is_gone, serving, unpacked, wait_until, workers
 
 
@@ -79,6 +79,19 @@ def test_no_process_outlives_the_app_in_the_middle_of_a_umap(home, ending):
         server.wait(60)
         wait_until(lambda: all(map(is_gone, children)), 60)
     assert not list(run.path.rglob("umap*")), "the app waited for it"
+
+
+@posix_only
+def test_the_app_exits_while_a_network_is_being_shown_images(home, tmp_path):
+    os.mkfifo(endless := tmp_path / "endless.png")
+    shots = [{"run": "go", "step": None, "arrow_scale": None}]
+    request = {"shots": shots, "known": [], "view": {"unknown": str(endless)}}
+    with serving(home) as server, connect(f"ws{server.url[4:]}/goviz/calls", origin=server.url) as calls:
+        calls.send(json.dumps({"id": 1, "name": "show", "request": request}))
+        with endless.open("wb"):  # once its reader is there
+            server.terminate()
+            server.wait(60)
+    assert not server.is_running()
 
 
 def test_only_the_apps_own_pages_may_open_a_websocket(home):

@@ -15,7 +15,7 @@ from goviz.photos import judging
 from goviz.photos.suspects import FOLDS
 from goviz.runs.store import create_run
 from tests.conftest import contents, finished, new_run
-from tests.photos import settings_in
+from tests.photos import settings_in, write_photos
 
 MOVED = {"train/red/red0.png": "train/blue/a.png", "test/green/green16.png": "test/red/b.png"}
 
@@ -41,6 +41,14 @@ def test_wrong_labels_of_both_splits_come_first_though_the_run_has_learned_them(
     scores = [each["score"] for each in suspects]
     assert scores == sorted(scores, reverse=True) and scores[-1] >= 0 and scores[0] <= 1
     assert contents(run) == before and "test/red/b.png" in goviz("suspects", run.id)[1]
+
+
+def test_a_rare_class_in_a_small_folder_is_not_accused(tmp_path, goviz):
+    write_photos(tmp_path / "photos", train=30)
+    for file in sorted(tmp_path.glob("photos/train/grey/*"))[5:]:
+        file.unlink()
+    _, suspects, _ = goviz("suspects", finished(create_run(parse_config(settings_in(tmp_path)))).id, "--json")
+    assert np.mean([each["suggested"] == "grey" for each in suspects if each["label"] == "grey"]) >= 0.8
 
 
 def test_no_image_is_judged_by_a_network_that_trained_on_it(goviz, monkeypatch):

@@ -43,9 +43,9 @@ def choose(arguments: argparse.Namespace) -> None:
         ranking.verdict(),
         [ranking.method],
         [
-            f"The model of {best.title}: goviz export {best.runs[0]} model.onnx",
-            f"Its likely wrong labels: goviz suspects {best.runs[0]}",
-            f"To train it again, on every class: {shlex.join(ranking.command)}",
+            f"The model of {best.title}: goviz export {ranking.model} model.onnx",
+            f"Its likely wrong labels: goviz suspects {ranking.model}",
+            f"To train it again: {shlex.join(ranking.command)}",
         ],
     ]
     print("\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs))

@@ -33,8 +33,9 @@ PHOTO_NETWORK = next(iter(PRETRAINED))
 # A frozen body sees each image once, so there is nothing to augment.
 FROZEN: dict[str, float] = {"feature_dim": 64, "shift": 0}
 FINETUNED: dict[str, float] = {"feature_dim": 64, "shift": 4, "batch_size": 32}
-FAST_FROZEN: dict[str, float] = {"epochs": 8, "lr": 0.03}
-FAST_FINETUNED: dict[str, float] = {"epochs": 3, "lr": 0.03}
+# A new head needs its steps, however few the photos.
+FAST_FROZEN: dict[str, float] = {"epochs": 8, "lr": 0.03, "least_steps": 24}
+FAST_FINETUNED: dict[str, float] = {"epochs": 3, "lr": 0.03, "least_steps": 24}
 DEVICES = ("auto", "cpu", "cuda", "mps")
 OWN_LOOP = "own loop"  # the data set and the network of a run that `Recorder` wrote
 

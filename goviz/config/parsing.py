@@ -8,7 +8,7 @@ from typing import Any
 from goviz import GovizError
 from goviz.config.cards import Card, cards
 from goviz.config.choices import choose, joined_names, meant, split_names
-from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, PRETRAINED_PREFIX, RECIPES, takes_data_dir
+from goviz.config.defaults import DATASETS, DEVICES, NETWORKS, PRETRAINED, PRETRAINED_PREFIX, RECIPES, takes_data_dir
 from goviz.config.hyperparameters import Hyperparameter
 from goviz.config.schema import HYPERPARAMETERS, NAMED_SETTINGS, Config
 
@@ -109,7 +109,9 @@ def _parse_named(name: str, text: str) -> str:
         case "network" if re.fullmatch(PRETRAINED_PREFIX + r"[\w.-]{1,200}", text):
             return text  # only timm can tell whether it has one
         case "network":
-            return choose(name, text, NETWORKS, otherwise="timm/NAME for a pretrained one")
+            return meant(text, PRETRAINED, PRETRAINED) or choose(
+                name, text, NETWORKS, otherwise="timm/NAME for a pretrained one"
+            )
     return choose(name, text, {"recipe": RECIPES, "device": DEVICES}[name])
 
 

@@ -51,6 +51,9 @@ class Config:
     feature_dim: int = number(2, "Feature dimensions", (2, 2048))
     finetune: int = number(0, "Fine-tune", (0, 1), "1 trains a pretrained network's body too. 0 trains only its head.")
     batch_size: int = number(128, "Batch size", (8, 4096))
+    least_steps: int = number(
+        0, "Least steps", (0, 1000), "An epoch of fewer steps goes through the images again, until it has this many."
+    )
     grad_cap: float = number(
         2.5, "Gradient cap", (0, 1000), "Longest gradient that one sample's feature may receive. 0 is off."
     )
@@ -126,6 +129,9 @@ class Config:
     @property
     def pretrained_title(self) -> str:
         return f"{'fine-tuned' if self.finetune else 'frozen'} {title_of(self.network)}"
+
+    def steps_per_epoch(self, images: int) -> int:
+        return max(images // min(self.batch_size, images), self.least_steps)
 
     @property
     def cached_size(self) -> int:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goviz import GovizError
-from goviz.config.defaults import DATASETS
+from goviz.config.defaults import DATASETS, is_pretrained
 from goviz.datasets.archives import uploads_folder
 from goviz.datasets.cache import cache_path, downloads_folder, forget_open_datasets, read_listing
 from goviz.datasets.digests import DIGEST_LENGTH, index_folder, index_path
@@ -40,7 +40,7 @@ def cached_bytes() -> int:
 def unused() -> list[Cached]:
     keys, sources, weights = _in_use()
     roots = {listing.root for key in keys if (listing := read_listing(key))}
-    # An unpacked archive stays if a run names it, or streams its images from it.
+    # An unpacked archive stays if a run names it, or reads its files: by streaming, or for a pretrained network.
     needed = sources | {source for key in keys for source in _streamed_from(key)}
     paths = [path for path in _prepared() if path.name not in keys]
     paths += [path for path in _unpacked() if not any(source.is_relative_to(path) for source in needed)]
@@ -73,8 +73,10 @@ def _in_use() -> tuple[set[str], set[Path], set[str]]:
                 config = about.get("config") or about["settings"]
                 dataset = config["dataset"]
                 weights.add(config.get("weights_digest", "")[:DIGEST_LENGTH])
-                keys |= {read_json(run.path / "status.json")["images"] or dataset}
+                keys.add(key := read_json(run.path / "status.json")["images"] or dataset)
                 sources.add(Path(dataset))
+                if is_pretrained(config["network"]) and (listing := read_listing(key)):
+                    sources.add(Path(listing.root))
         except GovizError as error:
             raise GovizError(f"Cannot tell which images run {run.id} uses. Delete or mend it first. {error}") from error
     return keys, sources, weights

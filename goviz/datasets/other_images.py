@@ -23,6 +23,7 @@ from goviz.paths import PACKAGE
 SHIPPED = {"fashion-mnist": "Clothes (Fashion-MNIST)", "mnist": "Digits (MNIST)", "noise": "Noise"}
 DOWNLOADED = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100"}
 NOISE_IMAGES = 1000
+FOR_A_PRETRAINED_NETWORK = 100  # of the shipped images, since each can take it a tenth of a second
 MOST_FILES = 50_000
 _SALT = secrets.token_bytes()  # so that a key cannot be guessed from a path
 
@@ -37,6 +38,8 @@ class OtherImages:
     def __len__(self) -> int:
         if isinstance(self.source, list):
             return len(self.source)
+        if self.source in SHIPPED and self.preprocessing.framing:
+            return FOR_A_PRETRAINED_NETWORK
         return NOISE_IMAGES if self.source == "noise" else len(_published(self.source))
 
     @property

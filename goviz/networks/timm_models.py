@@ -93,6 +93,10 @@ def body_of(network: str, weights: Path, size: int) -> tuple[nn.Module, int]:
         ) from error
     except (RuntimeError, AssertionError, ValueError, KeyError, TypeError) as error:
         cause = " ".join(str(error).split())[:200]
+        if "state_dict" in cause:  # torch then lists every layer
+            raise GovizError(
+                f"These weights are another network's than {network}. Name theirs with --network."
+            ) from error
         raise GovizError(f"{network} does not fit these weights, or images of {size} pixels: {cause}") from error
     return body, width
 

@@ -1,5 +1,6 @@
 """Race the losses on a user's photos: a small search for each on validation images, then three seeds on the test's."""
 
+import re
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,9 +22,9 @@ from goviz.photos.contest import SEEDS, TRIES, Contest, search_of, with_loss
 from goviz.photos.noise import Estimate, margin
 from goviz.photos.rankings import BASELINE, Entrant, Ranking, Trial, store
 from goviz.photos.readings import READINGS, estimate
-from goviz.phrases import some
+from goviz.phrases import counted, some
 from goviz.progress import Shares
-from goviz.runs import State
+from goviz.runs import Run, State
 from goviz.runs.frames import Frame, Points, UnknownPoints, UnlabelledPoints
 from goviz.runs.store import create_run, experiment_key, reusable_runs
 from goviz.training.assembly import made_ready
@@ -34,6 +35,8 @@ from goviz.training.trainer import Trainer
 from goviz.training.unrecorded import steps_of
 
 PLANE = 2
+PURPOSES_OF_UNKNOWNS = {"classify": "as asked", "retrieve": "to retrieve among", "reject": "to be rejected"}
+FEW_IMAGES = 200  # to measure on
 TRIAL_COST = 0.4  # of a stored run's, for the progress bar
 
 Result = tuple[Entrant, list[Estimate]]  # with one estimate a seed
@@ -50,9 +53,9 @@ def choose(contest: Contest) -> Ranking:
         if best.problem:
             raise GovizError(f"No loss finished all its seeds. {best.title}: {best.problem}")
         plane = race.in_the_plane(best) if contest.shared.feature_dim > PLANE else None
-    ranking = Ranking(
-        race.id, contest.aim, whole.key, _title(contest), race.method(), results, plane, _command(contest, best)
-    )
+        model = race.on_every_class(best) if contest.has_drawn_lots else best.runs[0]
+    about = race.id, contest.aim, whole.key, _title(contest), race.method()
+    ranking = Ranking(*about, results, plane, model, race.caveats(contest), _command(contest, best))
     store(ranking)
     return ranking
 
@@ -89,14 +92,27 @@ class _Race:
         self._run_seeds(entrant, with_loss(replace(self.testing, feature_dim=PLANE), best.loss))
         return entrant
 
+    def on_every_class(self, best: Entrant) -> str:
+        assert best.value is not None
+        config = with_loss(replace(self.testing, unknown_classes=""), best.loss, **{best.setting: best.value})
+        return self._trained(config).id
+
+    def caveats(self, contest: Contest) -> list[str]:
+        test, unknown, sentences = self.test_set.test, self.test_set.unknown, []
+        if unknown:
+            names = f"{some(self.test_set.unknown_names)} ({counted(len(unknown), 'test image')})"
+            sentences.append(f"Kept out of training, {PURPOSES_OF_UNKNOWNS[self.aim]}: {names}.")
+            if contest.has_drawn_lots:
+                sentences.append("The model to take away is trained again, on every class.")
+        if (count := len(unknown if unknown and self.aim != "classify" else test)) < FEW_IMAGES:
+            sentences.append(f"On only {counted(count, 'image')}, the noise is wide: more photos would narrow it.")
+        return sentences
+
     def method(self) -> str:
-        test, unknown_names = self.test_set.test, self.test_set.unknown_names
-        unknown = f" Kept out of training, as unknown: {some(unknown_names)}." if unknown_names else ""
-        among = " Retrieval is among those." if unknown_names and self.aim == "retrieve" else ""
         return (
             f"Each loss tried {TRIES} values of its main setting on {len(self.validation_set.test):,} validation "
             f"images, taken from the training split. The best then trained on all {len(self.test_set.train):,}, with "
-            f"{SEEDS} seeds, and was measured on the {len(test):,} test images.{unknown}{among} A score's ± is its "
+            f"{SEEDS} seeds, and was measured on the {len(self.test_set.test):,} test images. A score's ± is its "
             "spread over the seeds. A gap's ± is what other seeds and other test images could make of no real "
             "difference, at 95% over all the rows."
         )
@@ -114,11 +130,10 @@ class _Race:
         return max(scores.items(), key=lambda item: item[1], default=(READINGS[self.aim][0], None))
 
     def _run_seeds(self, entrant: Entrant, config: Config) -> list[Estimate]:
-        estimates, key = [], self.test_set.key
+        estimates = []
         for seed in range(config.seed, config.seed + SEEDS):
-            seeded = replace(config, seed=seed)
-            run = self.stored.get(experiment_key(seeded, key)) or create_run(seeded, images=key, sweep=self.id)
-            if (status := to_its_end(run, quietly=True).status()).state is State.FINISHED:
+            run = self._trained(replace(config, seed=seed))
+            if (status := run.status()).state is State.FINISHED:
                 result = estimate(self.aim, entrant.reading, run.last_epoch_frame())
                 assert result
                 estimates.append(result)
@@ -128,6 +143,11 @@ class _Race:
                 entrant.problem = status.message or status.state
             self.bar.update(1)
         return estimates
+
+    def _trained(self, config: Config) -> Run:
+        key = self.test_set.key
+        stored = self.stored.get(experiment_key(config, key))
+        return to_its_end(stored or create_run(config, images=key, origin="ranking", sweep=self.id), quietly=True)
 
 
 def _untouched(config: Config, dataset: Dataset) -> Frame:
@@ -157,14 +177,14 @@ def _ranked(results: Sequence[Result]) -> list[Entrant]:
 def _title(contest: Contest) -> str:
     config = contest.shared
     others = [name for name in config.overrides(with_loss=False) if name not in ("dataset", "network")]
-    return ", ".join(
-        [f"{config.shown('dataset')}: {contest.aim}, on {title_of(config.network)}", *map(config.describe, others)]
-    )
+    folder = re.sub(r"-[0-9a-f]{12}$", "", config.shown("dataset"))  # an uploaded zip's ends in a digest
+    return ", ".join([f"{folder}: {contest.aim}, on {title_of(config.network)}", *map(config.describe, others)])
 
 
 def _command(contest: Contest, best: Entrant) -> list[str]:
     assert best.value is not None
-    config = with_loss(replace(contest.shared, unknown_classes=""), best.loss, **{best.setting: best.value})
+    shared = replace(contest.shared, unknown_classes="") if contest.has_drawn_lots else contest.shared
+    config = with_loss(shared, best.loss, **{best.setting: best.value})
     words = ["goviz", "train"]
     for name, value in ({"loss": best.loss} | config.overrides()).items():
         words += [f"--{name}", value] if name in ("dataset", "network", "loss") else ["--set", f"{name}={value}"]

@@ -27,6 +27,7 @@ class Contest(NamedTuple):
     aim: str
     shared: Config  # but for the loss
     losses: list[str]
+    has_drawn_lots: bool = False  # for its unknown classes, which the user does want learned
 
     @classmethod
     def parsed(cls, aim: str, given: Mapping[str, Any], losses: Sequence[str] = ()) -> "Contest":
@@ -44,7 +45,9 @@ class Contest(NamedTuple):
         """With any unknown classes that its aim needs. Refuses a data set that cannot serve the aim."""
         contest, dataset = self, open_as_in(self.shared, key)
         if self.aim == "reject" and not dataset.unknown:
-            contest = self._replace(shared=replace(self.shared, unknown_classes=_some_classes(dataset)))
+            contest = self._replace(
+                shared=replace(self.shared, unknown_classes=_some_classes(dataset)), has_drawn_lots=True
+            )
         if self.aim == "retrieve":
             sizes = np.bincount((dataset.unknown or dataset.test).labels)
             if np.count_nonzero(sizes) < 2 or sizes.max() < 2:

@@ -55,6 +55,8 @@ def _suspects(judge: Config, dataset: Dataset, train_ids: np.ndarray, train_labe
             of_test += _logits(trainer, "test", test_ids) / FOLDS
 
     logits, labels = torch.cat([of_train, of_test]), np.concatenate([train_labels[train_ids], dataset.test.labels])
+    # As if the classes were equally common, or a rare one's images would all look like a common one's.
+    logits -= torch.tensor(np.bincount(train_labels[train_ids], minlength=logits.shape[1])).clamp(min=1).log()
     odds = log_odds(logits, torch.tensor(labels)).double().numpy()
     splits, ids = ["train"] * len(train_ids) + ["test"] * len(test_ids), np.concatenate([train_ids, test_ids])
     suspects = list(

@@ -9,12 +9,15 @@ import numpy as np
 
 from goviz import GovizError
 from goviz.geometry.comparison import mean_and_spread
+from goviz.geometry.rejection import Score
 from goviz.geometry.tables import Table
 from goviz.paths import home
 from goviz.phrases import counted
 from goviz.runs.files import read_bytes, reading, write_bytes
 
 BASELINE = "Pretrained features"
+# By reading, the score that rejects. By cosine, it is of the features' directions.
+SCORES: dict[str, Score] = {"distance": "knn", "cosine": "knn", "norm": "norm", "confidence": "confidence"}
 
 
 class Aim(NamedTuple):
@@ -69,7 +72,9 @@ class Ranking(msgspec.Struct):
     method: str
     entrants: list[Entrant]  # best first
     plane: Entrant | None  # the best loss again, with 2-D features
-    command: list[str]  # that trains the best loss on every class
+    model: str  # the run to take away: the best loss's first seed, with any classes that were unknown only by lot
+    caveats: list[str]
+    command: list[str]  # that trains that run again
 
     @property
     def best_loss(self) -> Entrant:
@@ -85,13 +90,13 @@ class Ranking(msgspec.Struct):
         elif len(others) > 1 or not first.loss:
             sentences.append("Every other loss is clearly behind.")
         for baseline in (each for each in others if not each.loss):
-            how = "clearly less" if baseline.is_behind else "within the noise, so training may add nothing"
+            how = "clearly less" if baseline.is_behind else "within the noise too"
             sentences.append(f"The untouched pretrained features get {baseline.score:.1%}, which is {how}.")
         if self.plane and self.plane.scores:
             sentences.append(
-                f"Held to a plane, where its forces can be seen, {self.plane.title} gets {self.plane.score:.1%}."
+                f"In 2-D, with its defaults for the plane, {self.plane.title} gets {self.plane.score:.1%}."
             )
-        return sentences
+        return sentences + self.caveats
 
     def table(self) -> Table:
         """Rows that are not clearly behind are marked."""
@@ -122,8 +127,8 @@ def _standing(entrant: Entrant, place: int) -> str:
 
 
 def _tried(entrant: Entrant) -> str:
-    return " · ".join(
-        f"{each.value:g}: {'–' if each.score is None else f'{each.score:.1%}'}" for each in entrant.trials
+    return ", ".join(
+        f"{'–' if each.score is None else f'{each.score:.1%}'} at {each.value:g}" for each in entrant.trials
     )
 
 

@@ -12,6 +12,7 @@ from goviz.geometry.decomposition import unit
 from goviz.geometry.rejection import Score, scores_of
 from goviz.inference.retrieval import searches
 from goviz.photos.noise import Estimate
+from goviz.photos.rankings import SCORES
 from goviz.runs.frames import Frame, UnknownPoints
 
 BY_COSINE = "cosine"
@@ -20,7 +21,6 @@ READINGS = {
     "retrieve": ("distance", BY_COSINE),
     "reject": ("distance", BY_COSINE, "norm", "confidence"),
 }
-SCORES: dict[str, Score] = {"distance": "knn", BY_COSINE: "knn", "norm": "norm", "confidence": "confidence"}
 
 
 def estimate(aim: str, reading: str, frame: Frame) -> Estimate | None:

@@ -16,7 +16,7 @@ from goviz.runs.store import experiment_key
 
 FOLDS = 4
 JUDGE_DIMENSIONS = 64
-HEAD_EPOCHS = 3  # with more, a head begins to learn the wrong labels of the other folds
+HEAD_EPOCHS, HEAD_LEAST_STEPS = 3, 12  # with more, a head begins to learn the wrong labels of the other folds
 KEPT_SETTINGS = ("dataset", "network", "data_dir", "unknown_classes", "weights_file", "weights_digest", "device")
 KEPT_NUMBERS = ("label_noise", "train_size", "holdout", "image_size")
 
@@ -56,7 +56,7 @@ def judge_of(run: Run) -> Config:
     kept = {name: config[name] for name in (*KEPT_SETTINGS, *KEPT_NUMBERS)}
     seed = config.seed if config.label_noise or config.train_size else 0  # which then decides the labels
     judge = Config.with_defaults(**kept, loss="softmax", feature_dim=JUDGE_DIMENSIONS, seed=seed)
-    return replace(judge, epochs=HEAD_EPOCHS) if judge.is_pretrained else judge
+    return replace(judge, epochs=HEAD_EPOCHS, least_steps=HEAD_LEAST_STEPS) if judge.is_pretrained else judge
 
 
 def stored_findings(run: Run) -> Findings | None:

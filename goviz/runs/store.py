@@ -59,7 +59,16 @@ def find_run(run_id: str) -> Run:
 
 def named_run(reference: str | Path) -> Run:
     """By its id or its folder."""
-    return Run(Path(reference).resolve()) if Path(reference, "run.json").is_file() else find_run(str(reference))
+    if Path(reference, "run.json").is_file():
+        return Run(Path(reference).resolve())
+    try:
+        return find_run(str(reference))
+    except GovizError:
+        if not Path(reference).is_dir():
+            raise
+        raise GovizError(
+            f"{reference} is a folder, but not a run's. Train on it first; goviz runs lists the runs."
+        ) from None
 
 
 def list_runs(folder: Path | None = None) -> list[Run]:

@@ -48,6 +48,10 @@ class Job:
             case error:
                 return f"goviz failed with {error!r}."
 
+    @property
+    def was_stopped(self) -> bool:
+        return not self.is_active and isinstance(self._future.exception(), Stopped)
+
     def stop(self) -> None:
         Path(self._folder.name, "stop").touch()
 

@@ -62,7 +62,7 @@ def estimate_seconds(cells: Sequence[Experiment]) -> float:
             )
             if kind not in costs:
                 costs[kind] = _trial(config, dataset)
-            total += _seconds(costs[kind], config, train // batch_size, train, len(dataset.test.labels))
+            total += _seconds(costs[kind], config, config.steps_per_epoch(train), train, len(dataset.test.labels))
     return total
 
 

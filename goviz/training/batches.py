@@ -1,6 +1,7 @@
 """Images on the device. Order, augmentation and label noise follow from the seed and the epoch alone, so every
 entrant of a race sees the same batches, and a resumed run sees the ones it would have seen."""
 
+import math
 import os
 from collections.abc import Iterator
 from functools import lru_cache
@@ -59,16 +60,18 @@ class Batches:
             raise GovizError(
                 f"A batch of {self.size} cannot be split into {self.ranks} equal parts of two images or more."
             )
-        self.steps_per_epoch = len(self.train_ids) // self.size
+        self.steps_per_epoch = config.steps_per_epoch(len(self.train_ids))
         self.preprocessing, self.standardised = preprocessing, Standardiser(preprocessing, device)
 
     def training(self, first_step: int) -> Iterator[tuple[Tensor, Tensor]]:
         """Raw images and their plan (label, rows down, columns right, mirrored), from `first_step` on, for ever."""
         epoch, skipped = divmod(first_step, self.steps_per_epoch)
         shift, shape = self.config.shift, (self.steps_per_epoch, self.size)
+        per_pass = len(self.train_ids) // self.size * self.size  # so that no batch has an image twice
         while True:
             random = np.random.default_rng([self.config.seed, 1, epoch])
-            order = random.permutation(self.train_ids)[: shape[0] * shape[1]].reshape(shape)
+            passes = [random.permutation(self.train_ids)[:per_pass] for _ in range(0, math.prod(shape), per_pass)]
+            order = np.concatenate(passes)[: math.prod(shape)].reshape(shape)
             offsets = random.integers(0, 2 * shift + 1, (2, *shape))
             mirrored = random.integers(0, self.config.mirror + 1, shape)
             order, offsets, mirrored = (each[..., self.rank :: self.ranks] for each in (order, offsets, mirrored))

@@ -34,10 +34,11 @@ def rows_of(content):
 
 @posix_only
 def test_one_button_ranks_the_losses_and_leads_to_the_suspects_and_the_model(visit, tmp_path):
-    settings = settings_in(tmp_path)
+    settings = settings_in(tmp_path, epochs=1)
     photos, name = settings["dataset"], f"{HOSTILE}.png"
     (photos / "train/red/red0.png").rename(photos / "train/blue" / name)
-    page = visit("photos?" + urlencode({key: settings[key] for key in ("network", "weights_file", "image_size")}))
+    fields = ("network", "weights_file", "image_size", "epochs")
+    page = visit("photos?" + urlencode({key: settings[key] for key in fields}))
     button = page.get_by_role("button", name="Race the losses")
     fill(page, "Or their folder", str(tmp_path / "absent"))
     expect(page.get_by_role("alert")).to_contain_text("absent")
@@ -48,7 +49,7 @@ def test_one_button_ranks_the_losses_and_leads_to_the_suspects_and_the_model(vis
 
     button.click()
     press(page, "Stop")
-    expect(page.get_by_role("alert")).to_contain_text("Stopped")
+    expect(page.get_by_text("Stopped. What")).to_be_visible()
     button.click()
     expect(page.get_by_text("Racing the losses")).to_be_visible()
     page.reload()  # it goes on without the page

@@ -18,6 +18,7 @@ JOB = "ranking"
 TEXT_FIELDS = {
     "image_size": ("Image size", "the network's own", "Half the side is about four times as quick, and less accurate."),
     "feature_dim": ("Feature dimensions", "64", "2 shows the forces, and costs accuracy."),
+    "epochs": ("Epochs", "8", "Of each head. More take longer, and may learn wrong labels by heart."),
     "weights_file": ("Weights file", "downloaded", "The network's .safetensors file on this machine, to work offline."),
 }
 
@@ -59,6 +60,8 @@ def form() -> Chosen:
     with by_the_images:
         for reason in problems:
             problem(reason)
+        if problems:
+            st.button("Check again", type="tertiary")
     is_busy = bool((job := jobs.named(JOB)) and job.is_active)
     if st.button("Race the losses", type="primary", width="stretch", disabled=is_busy or not contest) and contest:
         own_images.forget(contest.shared)  # the job reads the folder as it is now

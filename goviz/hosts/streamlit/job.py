@@ -9,6 +9,8 @@ from goviz.service.jobs import Job
 def show(job: Job | None) -> None:
     if job and job.is_active:
         _following(job)
+    elif job and job.was_stopped:
+        st.info(job.problem)
     elif job and job.problem:
         problem(job.problem)
 

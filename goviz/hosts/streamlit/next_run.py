@@ -21,6 +21,15 @@ from goviz.service.steering import start
 
 DOUBLE_CLICK_SECONDS = 2  # within which the same run is not started twice
 IMAGE_PLACES = ("dataset", "data_dir")
+IMAGES_AND_NETWORK = (
+    *IMAGE_PLACES,
+    "unknown_classes",
+    "image_size",
+    "network",
+    "weights_file",
+    "finetune",
+    "feature_dim",
+)
 
 
 def run_card(on_stage: OnStage | None) -> None:
@@ -39,7 +48,10 @@ def run_card(on_stage: OnStage | None) -> None:
 
 
 def race_card(on_stage: OnStage | None) -> None:
-    chosen = Settings({})
+    """On the images and the network of the runs on the stage, unless those are MNIST's."""
+    of_the_stage = _inheriting(on_stage).inherited
+    shared = {name: of_the_stage[name] for name in IMAGES_AND_NETWORK if name in of_the_stage}
+    chosen = Settings(shared if "dataset" in shared else {})
     with st.container(border=True, gap="xsmall", key="next"):
         summary, first_row = st.empty(), st.container(horizontal=True, gap="xsmall", wrap=False)
         with st.container(horizontal=True, gap="xsmall"):

@@ -7,7 +7,7 @@ import streamlit as st
 
 from goviz.hosts.streamlit.text import Link, plain, table
 from goviz.hosts.streamlit.widgets import widget
-from goviz.photos.rankings import Ranking
+from goviz.photos.rankings import SCORES, Ranking
 from goviz.protocol.widgets import ModelOptions
 
 MOST_COMPARED = 4
@@ -25,7 +25,7 @@ def show(ranking: Ranking) -> None:
     ]
     table(header, linked, level, "gv-ranking")
     st.caption(plain(f"Green rows are not clearly behind the first. {ranking.method}"))
-    st.markdown(plain(f"To train {ranking.best_loss.title} again, on every class:"))
+    st.markdown(plain(f"To train {ranking.best_loss.title} again:"))
     st.code(shlex.join(ranking.command), "bash", wrap_lines=True)
 
 
@@ -34,11 +34,12 @@ def _next_steps(ranking: Ranking) -> None:
     leaders = [
         run for entrant in [each for each in ranking.entrants if each.loss][:MOST_COMPARED] for run in entrant.runs
     ]
+    compared = {"run": leaders} | ({"score": [SCORES[best.reading]]} if ranking.aim == "reject" else {})
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         with st.container(width="content"):
-            widget("model", ModelOptions(best.runs[0], f"Download {best.title} as ONNX"), key=best.runs[0])
-        st.page_link("pages/suspects.py", label="Find wrong labels", query_params={"run": best.runs[0]}, icon=ONWARDS)
-        st.page_link("pages/compare.py", label="Compare the leaders", query_params={"run": leaders}, icon=ONWARDS)
+            widget("model", ModelOptions(ranking.model, f"Download {best.title} as ONNX"), key=ranking.model)
+        st.page_link("pages/suspects.py", label="Find wrong labels", query_params={"run": ranking.model}, icon=ONWARDS)
+        st.page_link("pages/compare.py", label="Compare the leaders", query_params=compared, icon=ONWARDS)
         if ranking.plane and ranking.plane.runs:
             st.page_link(
                 "pages/live.py", label="See it in the plane", query_params={"run": ranking.plane.runs[0]}, icon=ONWARDS

@@ -21,6 +21,8 @@ FILES = {path.name: path for path in [*WEB.iterdir(), plotly_js()] if path.suffi
 # In every file's address, so that browsers may keep them for ever and still see an upgrade.
 WEB_URL = f"/goviz/web/{max(path.stat().st_mtime_ns for path in FILES.values()):x}"
 UNCOMPRESSED = {"Content-Encoding": "identity"}  # on one machine, compressing takes longer than sending
+# They outlive their socket. If it waited for them, so would the app's exit, and one can take minutes.
+_REPLIES: set[asyncio.Task[None]] = set()
 
 
 async def calls(socket: WebSocket) -> None:
@@ -31,9 +33,9 @@ async def calls(socket: WebSocket) -> None:
             await socket.send_bytes(await answer(message))
 
     await socket.accept()
-    async with asyncio.TaskGroup() as replies:
-        async for message in socket.iter_text():
-            replies.create_task(reply(message))
+    async for message in socket.iter_text():
+        _REPLIES.add(task := asyncio.create_task(reply(message)))
+        task.add_done_callback(_REPLIES.discard)
 
 
 def script(request: Request) -> Response:
