@@ -23,6 +23,7 @@ def following_tables(on_stage: OnStage) -> None:
         fill_in(groups := group_by_seed(on_stage.runs), on_stage.unknown)
         title = unknown_title(on_stage.steered, on_stage.unknown)
         auroc = f"**AUROC is against {plain(title)}.**" if title else "For AUROC, press **Unknowns**."
+        auroc = "" if on_stage.steered.is_outside else auroc
         measures.tables(groups, f"{auroc} {NOTE}")
 
 

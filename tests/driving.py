@@ -56,6 +56,30 @@ def serving(home, command=STREAMLIT_RUN, cwd=None, **environment):
         server.wait(90)
 
 
+@contextmanager
+def jupyter_lab(folder):
+    """Its address, for the token `test`. It keeps to that folder, and asks nothing of the internet."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"http://127.0.0.1:{(port := probe.getsockname()[1])}"
+    flags = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=test"]
+    flags += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
+    flags += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--log-level=ERROR"]
+    homes = {name: str(folder / ".jupyter") for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR")}
+    server = psutil.Popen([sys.executable, "-m", "jupyterlab", *flags], cwd=folder, env=os.environ | homes)
+
+    def answers():
+        assert server.poll() is None, "JupyterLab exited"
+        with suppress(OSError), urlopen(f"{url}/api"):
+            return True
+
+    try:
+        wait_until(answers)
+        yield url
+    finally:
+        server.terminate()
+        server.wait(90)
+
+
 def unpacked(answer):
     """The JSON of a packed answer, without its arrays."""
     return json.loads(answer[4 : 4 + int.from_bytes(answer[:4], "little")])

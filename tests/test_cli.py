@@ -44,7 +44,7 @@ def test_fork_and_replay(goviz):
         (["app", "--port", "0"], "port must be a whole number from 1 to 65535"),
         (["resume", "nothing"], "no run 'nothing'"),
         (["resume", "go"], "read-only"),
-        (["export", "go", "out.pdf"], "must be one of .png"),
+        (["export", "go", "out.eps"], "must be one of .png"),
     ],
 )
 def test_bad_input_is_named_and_stores_nothing(goviz, home, words, message):

@@ -29,7 +29,7 @@ from tests.conftest import edit_json, features, finished, new_run, set_status
 
 
 def test_killed_and_interrupted_runs_resume_to_the_unbroken_result():
-    run = new_run(epochs=16)
+    run = new_run(epochs=30)
     # Windows cannot send Ctrl-C to one process alone.
     for sent in [None, *([signal.SIGINT, signal.SIGHUP] if os.name == "posix" else [])]:
         goal = run.status().epochs_done + 2
@@ -39,7 +39,7 @@ def test_killed_and_interrupted_runs_resume_to_the_unbroken_result():
             process.send_signal(sent) if sent else process.kill()
         assert run.status().state == ("stopped" if sent else "failed") and run.status().epochs_done >= goal
         assert run.frame().step >= 8 * goal
-    assert np.array_equal(features(finished(run)), features(finished(new_run(epochs=16))))
+    assert np.array_equal(features(finished(run)), features(finished(new_run(epochs=30))))
 
 
 def test_two_writers_cannot_share_a_run(goviz):

@@ -9,7 +9,7 @@ from scipy.stats import ttest_ind
 from goviz.geometry.comparison import clearly_above, group_by_seed, on_same_images
 from goviz.geometry.decomposition import split_along_radius
 from goviz.geometry.diagnosis import diagnose
-from goviz.geometry.measures import confusion, measure
+from goviz.geometry.measures import confusion, measure_frame
 from goviz.geometry.projections import project
 from goviz.geometry.tables import measure_table
 from goviz.runs.frames import Frame, Points
@@ -22,6 +22,14 @@ LABELS = np.arange(400) % 4
 
 def points(features, predictions=LABELS):
     return Points(np.arange(400), features.astype(np.float32), predictions, LABELS, np.zeros((1, 400, 2)))
+
+
+def measure(test, train):
+    return measure_frame(Frame(0, [], {"test": test, "train": train}, {}))
+
+
+def diagnosis(*given):
+    return "".join(diagnose(*given))
 
 
 def clusters(scale=1):
@@ -71,13 +79,13 @@ def test_outwards_and_anticlockwise_are_positive():
 
 
 def test_diagnosis_names_each_fault():
-    assert diagnose(points(clusters()), NAMES) == ""
-    assert "collapsed" in diagnose(points(5 + clusters(1e-3)), NAMES)
-    assert "chance" in diagnose(points(clusters(), LABELS * 0), NAMES)
+    assert diagnosis(points(clusters()), NAMES) == ""
+    assert "collapsed" in diagnosis(points(5 + clusters(1e-3)), NAMES)
+    assert "chance" in diagnosis(points(clusters(), LABELS * 0), NAMES)
     merged = points(clusters(), np.where(LABELS == 3, 1, LABELS))
-    assert "b and d have merged" in diagnose(merged, NAMES)
+    assert "b and d have merged" in diagnosis(merged, NAMES)
     scattered = points(clusters(), np.where(LABELS == 3, np.arange(400) % 3, LABELS))
-    assert diagnose(scattered, NAMES).startswith("The network hardly ever recognises d (0 of 100 right). Train longer")
+    assert diagnosis(scattered, NAMES).startswith("The network hardly ever recognises d (0 of 100 right). Train longer")
     assert confusion(merged, 4)[3].tolist() == [0, 100, 0, 0]
 
 

@@ -146,7 +146,8 @@ def test_an_nvidia_card_that_torch_cannot_see_gets_the_command_to_install(monkey
 
 def test_every_imported_package_is_declared():
     project = tomllib.loads((APP / "pyproject.toml").read_text("utf-8"))["project"]
-    declared = {line.split(">")[0] for line in project["dependencies"] + project["optional-dependencies"]["ray"]}
+    extras = project["optional-dependencies"]
+    declared = {line.split(">")[0] for line in project["dependencies"] + extras["ray"] + extras["notebook"]}
     imported = set()
     for path in [APP / "app.py", *APP.glob("goviz/**/*.py"), *APP.glob("pages/*.py")]:
         for node in ast.walk(ast.parse(path.read_bytes())):

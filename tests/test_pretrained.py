@@ -92,7 +92,7 @@ def test_any_photo_is_cut_as_timm_cuts_it(size, crop_pct, crop_mode, interpolati
     framing, image = Framing(crop_pct, crop_mode, interpolation), photo("red", 0, size)
     ours = pictures.from_image(image.copy(), Preprocessing((48, 48, 3), SIXTEEN_BITS, (), (), framing=framing))
     theirs = timm.data.create_transform(48, normalize=False, **framing._asdict())(image).permute(1, 2, 0)
-    assert np.abs(ours.astype(int) - theirs.numpy()).max() <= 1
+    assert np.abs(ours.astype(int) - theirs.numpy()).max() <= 2  # each of two passes rounds
 
 
 @given(st.lists(st.integers(1, 5), max_size=3), st.integers(1, 9), st.booleans())

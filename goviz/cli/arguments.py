@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from goviz.cli.asking import measure, predict
-from goviz.cli.managing import app, clean, export, runs
+from goviz.cli.managing import app, clean, export, import_, runs
 from goviz.cli.photos import choose, suspects
 from goviz.cli.training import fork, replay, resume, sweep, train
 from goviz.config import Config
@@ -23,6 +23,7 @@ PURPOSES = {
     predict: "give the class and the features of images",
     choose: "race the losses on your photos, and rank them for your aim",
     suspects: "list a run's likely wrong labels, and near-duplicates across its split",
+    import_: "make a run of saved embeddings",
     export: "write a run, or a comparison of several, to a file",
     sweep: "train a grid of runs from a TOML file, and write its table",
     clean: "remove the cached images and weights that no run uses",
@@ -35,7 +36,10 @@ def build_parser() -> argparse.ArgumentParser:
     commands = {}
     for command, purpose in PURPOSES.items():
         commands[command] = subparsers.add_parser(
-            command.__name__, help=purpose, description=purpose, formatter_class=argparse.RawDescriptionHelpFormatter
+            command.__name__.rstrip("_"),
+            help=purpose,
+            description=purpose,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         commands[command].set_defaults(command=command)
 
@@ -79,13 +83,35 @@ def build_parser() -> argparse.ArgumentParser:
         commands[command].add_argument("--data-dir", metavar="FOLDER", help="your copy of a published data set")
     for command in (train, fork, sweep, choose):
         commands[command].add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
-    for command in (train, resume, fork, replay, runs, measure, predict, choose, suspects):
+    for command in (train, resume, fork, replay, runs, measure, predict, choose, suspects, import_):
         commands[command].add_argument("--json", action="store_true", help="print the result as JSON")
     commands[export].add_argument("run", nargs="+", metavar="RUN")
     commands[export].add_argument(
-        "out", type=Path, metavar="OUT", help="ends in .npz .csv .tsv .png .svg .gif .html or .onnx"
+        "out", type=Path, metavar="OUT", help="ends in .npz .csv .tsv .png .svg .pdf .gif .html or .onnx"
     )
+    _add_looks(commands[export])
+    commands[import_].add_argument(
+        "files", nargs="+", type=Path, metavar="FILE|FOLDER", help=".npy or .npz, one an epoch"
+    )
+    commands[import_].add_argument("--labels", type=Path, metavar="FILE", help="unless an .npz has them")
+    commands[import_].add_argument("--images", type=Path, metavar="FILE", help="an array of them, to see on hovering")
+    commands[import_].add_argument("--name", default="", help="default: the file's")
     return parser
+
+
+def _add_looks(command: argparse.ArgumentParser) -> None:
+    looks = command.add_argument_group("for .png, .svg and .pdf")
+    looks.add_argument("--epoch", type=float, metavar="N", help="default: the last finished one")
+    looks.add_argument("--view", metavar="NAME", help="plane or unrolled; above 2-D pca, umap or angle; 3d or sphere")
+    looks.add_argument("--split", metavar="test|train")
+    looks.add_argument("--zoom", metavar="LEFT,RIGHT,BOTTOM,TOP", help="such as --zoom=-1,1,-1,1")
+    looks.add_argument("--turn", metavar="AZIMUTH,ELEVATION", help="of a 3-D view, in degrees")
+    looks.add_argument("--regions", action="store_true", default=None)
+    looks.add_argument("--forces", metavar="all|TERM", help="draw their arrows")
+    looks.add_argument("--mistakes", action="store_true", default=None, help="draw only those")
+    looks.add_argument("--pin", type=int, metavar="ID", help="a point, with its trail and its arrows")
+    looks.add_argument("--size", metavar="WIDTHxHEIGHT", help="in inches")
+    looks.add_argument("--title", dest="titles", action="append", metavar="TEXT", help="once for each run")
 
 
 def _settings_help() -> str:

@@ -38,6 +38,8 @@ def measure(arguments: argparse.Namespace) -> None:
         print(json.dumps(measures))
         return
     heading = f"{run.name} at epoch {frame.step // status.steps_per_epoch}, on {len(frame.test.ids):,} test images"
+    if status.judge != "classifier":
+        heading += f". Accuracy and recall by class are by {status.judge}"
     if status.unknown_names:
         heading += f". Unknown classes: {some(status.unknown_names)}"
     if shown.unknown:

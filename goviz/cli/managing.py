@@ -6,11 +6,12 @@ import json
 from goviz.cli.output import summary, summary_line
 from goviz.config.hyperparameters import Hyperparameter
 from goviz.paths import APP, home
-from goviz.phrases import printable
+from goviz.phrases import printable, tell
 from goviz.runs.files import disk_bytes
 from goviz.runs.store import list_runs, named_run
 
 PORT = Hyperparameter("Port", (1, 65535), whole=True)
+LOOKS = ("epoch", "view", "split", "zoom", "turn", "regions", "forces", "mistakes", "pin", "size", "titles")
 
 
 def app(arguments: argparse.Namespace) -> None:
@@ -30,8 +31,18 @@ def runs(arguments: argparse.Namespace) -> None:
 def export(arguments: argparse.Namespace) -> None:
     from goviz.figures.exports import export
 
-    for path in export([named_run(run) for run in arguments.run], arguments.out):
+    looks = {name: value for name in LOOKS if (value := getattr(arguments, name)) is not None}
+    for path in export([named_run(run) for run in arguments.run], arguments.out, **looks):
         print(path)
+
+
+def import_(arguments: argparse.Namespace) -> None:
+    from goviz.outside.importing import import_embeddings
+
+    run = import_embeddings(arguments.files, arguments.labels, arguments.images, arguments.name)
+    for finding in run.stored_status().findings:
+        tell(finding)
+    print(json.dumps(summary(run)) if arguments.json else summary_line(run))
 
 
 def clean(_: argparse.Namespace) -> None:

@@ -47,7 +47,7 @@ def train(arguments: argparse.Namespace) -> int:
 
 def resume(arguments: argparse.Namespace) -> int:
     run = named_run(arguments.run)
-    if run.state is State.FINISHED and not (run.recorded or run.from_own_loop):  # nothing to do, which is no error
+    if run.state is State.FINISHED and not (run.recorded or run.is_outside):  # nothing to do, which is no error
         tell(refusal(run, Action.RESUME))
         return _report(run, arguments.json)
     first = _checked_inputs(run, Action.RESUME, arguments.loss)

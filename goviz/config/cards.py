@@ -50,6 +50,11 @@ class Card:
             defaults=defaults,
         )
 
+    @classmethod
+    def named(cls, title: str, class_name: str = "") -> "Card":
+        """Of a loss that goviz knows nothing else about."""
+        return cls(class_name, title, "", "", "", {}, {})
+
     def defaults_in(self, dimensions: int) -> dict[str, float]:
         roomy = {name: each.roomy for name, each in self.hyperparameters.items() if each.roomy is not None}
         return self.defaults | (roomy if dimensions >= ROOMY_DIMENSIONS else {})

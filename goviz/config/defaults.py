@@ -38,6 +38,7 @@ FAST_FROZEN: dict[str, float] = {"epochs": 8, "lr": 0.03, "least_steps": 24}
 FAST_FINETUNED: dict[str, float] = {"epochs": 3, "lr": 0.03, "least_steps": 24}
 DEVICES = ("auto", "cpu", "cuda", "mps")
 OWN_LOOP = "own loop"  # the data set and the network of a run that `Recorder` wrote
+IMPORTED = "imported"  # likewise, of saved embeddings
 
 
 def changed_defaults(recipe: str, dataset: str, network: str, finetune: int) -> dict[str, float]:

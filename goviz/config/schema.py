@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from goviz import GovizError
 from goviz.config.cards import Card, card_of
 from goviz.config.choices import split_names
-from goviz.config.defaults import RECIPES, changed_defaults, is_pretrained, title_of
+from goviz.config.defaults import IMPORTED, OWN_LOOP, RECIPES, changed_defaults, is_pretrained, title_of
 from goviz.config.hyperparameters import Hyperparameter
 
 LEARNING_RATES = (0, 0.001, 0.003, 0.01, 0.02, 0.03, 0.06, 0.1, 0.2, 0.3, 0.5, 1)
@@ -108,7 +108,22 @@ class Config:
         return config
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        unknown = {*NAMED_SETTINGS, *HYPERPARAMETERS} - self.values().keys()
+        return {name: value for name, value in asdict(self).items() if name not in unknown}
+
+    @classmethod
+    def outside(cls, source: str, card: Card, feature_dim: int, epochs: int, **loss_values: float) -> "Config":
+        """Of a run that goviz does not train. `source` is OWN_LOOP or IMPORTED, and 0 epochs is an unknown number."""
+        named = {"dataset": source, "network": source, "loss": card.class_name}
+        return cls(**named, own_card=card, feature_dim=feature_dim, epochs=epochs, loss_values=loss_values)  # type: ignore[arg-type]
+
+    @property
+    def is_outside(self) -> bool:
+        return self.network in (OWN_LOOP, IMPORTED)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.network == IMPORTED
 
     @property
     def card(self) -> Card:
@@ -141,7 +156,7 @@ class Config:
     @property
     def tunable(self) -> dict[str, Hyperparameter]:
         """What can change while the run trains."""
-        return self.card.hyperparameters | {"lr": HYPERPARAMETERS["lr"]}
+        return self.card.hyperparameters | ({} if self.is_outside else {"lr": HYPERPARAMETERS["lr"]})
 
     @property
     def live_settings(self) -> dict[str, Any]:
@@ -172,7 +187,9 @@ class Config:
 
     def values(self) -> dict[str, Any]:
         """Every setting by the name that flags, addresses and sweep files use."""
-        return {name: self[name] for name in (*NAMED_SETTINGS, *self.card.hyperparameters, *HYPERPARAMETERS)}
+        names = (*NAMED_SETTINGS, *self.card.hyperparameters, *HYPERPARAMETERS)
+        known = (*KNOWN_OF_OUTSIDE_RUNS, *self.card.hyperparameters) if self.is_outside else names
+        return {name: self[name] for name in names if name in known}
 
     def overrides(self, with_loss: bool = True) -> dict[str, Any]:
         """The fewest names and values from which `parse_config` makes this config."""
@@ -199,6 +216,7 @@ class Config:
 
 
 NAMED_SETTINGS = ("dataset", "network", "loss", "recipe", "device", "data_dir", "unknown_classes", "weights_file")
+KNOWN_OF_OUTSIDE_RUNS = ("dataset", "network", "loss", "epochs", "feature_dim")
 PATH_SETTINGS = ("dataset", "loss", "data_dir", "weights_file")
 HYPERPARAMETERS: dict[str, Hyperparameter] = {
     each.name: each.metadata["hyperparameter"] for each in fields(Config) if each.metadata

@@ -53,6 +53,8 @@ def store(
             about["streamed_size"] = split.images.size
         else:
             arrays[f"{name}_images"] = split.images
+        if split.sampled is not None:
+            about["sampled"], arrays[f"{name}_sampled"] = True, split.sampled
     with new_folder(cache_path(key)) as folder:
         for name, array in arrays.items():
             np.save(folder / f"{name}.npy", array)
@@ -115,7 +117,8 @@ def _opened(folder: Path | None, modified: int, holdout: int, unknown_classes: s
 
 def _split(key: str, name: str, about: Mapping[str, Any], listing: Listing) -> Split:
     labels = stored_array(key, f"{name}_labels")
-    return Split(_images(key, name, about, listing), labels, listing.files[name], listing.digests[name])
+    sampled = stored_array(key, f"{name}_sampled") if about.get("sampled") else None
+    return Split(_images(key, name, about, listing), labels, listing.files[name], listing.digests[name], sampled)
 
 
 def _images(key: str, split: str, about: Mapping[str, Any], listing: Listing) -> np.ndarray | ImageFiles:

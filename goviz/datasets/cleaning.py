@@ -22,7 +22,7 @@ from goviz.runs.files import SCRATCH_PATTERN, disk_bytes, read_json, reading
 from goviz.runs.store import list_runs
 
 # GOVIZ_HOME may be a folder in which the user has a datasets/ of their own. Only these names are goviz's.
-DATASET_NAME = re.compile("|".join([r"(images|folder|own)-[0-9a-f]{16}", *DATASETS]))
+DATASET_NAME = re.compile("|".join([r"(images|folder|own)-([0-9a-f]{16}){1,2}", *DATASETS]))
 UPLOAD_NAME = re.compile(r".*-([0-9a-f]{10}|[0-9a-f]{12})")
 ABANDONED_AFTER_SECONDS = 24 * 3600  # until then, a scratch folder may still be filling
 

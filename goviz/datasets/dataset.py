@@ -19,6 +19,7 @@ class Split:
     labels: np.ndarray  # (N,)
     files: list[str] = field(default_factory=list)  # relative to the data set's folder; empty if it has none
     digests: list[str] = field(default_factory=list)  # of those files
+    sampled: np.ndarray | None = None  # ascending: where these are only some of a split, their rows in the whole
 
     def __getitem__(self, rows: slice) -> "Split":
         return Split(self.images[rows], self.labels[rows], self.files[rows], self.digests[rows])

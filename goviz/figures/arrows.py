@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from goviz.figures.shapes import Plane
+from goviz.figures.layouts import Layout
 from goviz.geometry.decomposition import radii
 from goviz.protocol.basics import Range
 from goviz.protocol.scenes import Arrows, View
@@ -17,32 +17,31 @@ USUAL_LENGTH, LONGEST = 0.055, 0.09
 PINNED_LENGTH, LONGEST_PINNED = 0.17, 0.35
 
 
-def scattered_arrows(
-    space: Plane, points: Points, view: View, edges: Range, picked: list[int], scale: float | None
-) -> Arrows:
-    forces = _forces(points, view)
-    rows = _one_in_each_cell(space.place(points.features), edges, points.ids, np.isin(points.labels, picked))
-    usual_force = np.quantile(radii(forces[rows]), USUAL_QUANTILE) if len(rows) else 0
+def terms_in(view: View) -> slice:
+    return slice(view.term, view.term + 1) if isinstance(view.term, int) else slice(None)
+
+
+def scattered_arrows(layout: Layout, points: Points, view: View, picked: list[int], scale: float | None) -> Arrows:
+    spread = layout.xy if layout.unturned is None else layout.unturned  # or the arrows would hop as it turns
+    rows = _one_in_each_cell(spread, layout.axes.range, points.ids, np.isin(points.labels, picked))
+    usual_force = np.quantile(_strengths(points, view)[rows], USUAL_QUANTILE) if len(rows) else 0
     scale = scale or USUAL_LENGTH / max(float(usual_force), FAINTEST_FORCE)
-    return _arrows(space, points, forces, rows, scale, LONGEST)
+    return _arrows(layout, points, view, rows, scale, LONGEST)
 
 
-def pinned_arrows(space: Plane, points: Points, view: View, row: int, scale: float | None) -> Arrows:
-    forces = _forces(points, view)
-    scale = scale or PINNED_LENGTH / max(float(radii(forces[row])), FAINTEST_FORCE)
-    return _arrows(space, points, forces, np.array([row]), scale, LONGEST_PINNED)
+def pinned_arrows(layout: Layout, points: Points, view: View, row: int, scale: float | None) -> Arrows:
+    scale = scale or PINNED_LENGTH / max(float(_strengths(points, view)[row]), FAINTEST_FORCE)
+    return _arrows(layout, points, view, np.array([row]), scale, LONGEST_PINNED)
 
 
-def probe_arrows(space: Plane, probe: Points, test: Points, view: View) -> Arrows:
+def probe_arrows(layout: Layout, probe: Points, test: Points, view: View) -> Arrows:
     """A force below the test images' mean is drawn shorter, so that the arrows grow as a probe goes wrong."""
-    usual, own = (float(radii(_forces(points, view)).mean()) for points in (test, probe))
-    return pinned_arrows(space, probe, view, 0, PINNED_LENGTH / max(usual, own, FAINTEST_FORCE))
+    usual, own = (float(_strengths(points, view).mean()) for points in (test, probe))
+    return pinned_arrows(layout, probe, view, 0, PINNED_LENGTH / max(usual, own, FAINTEST_FORCE))
 
 
-def _forces(points: Points, view: View) -> np.ndarray:
-    """(N, 2): radial and tangential, of the terms that the view asks for."""
-    terms = slice(view.term, view.term + 1) if isinstance(view.term, int) else slice(None)
-    return points.forces[terms].astype(np.float32).sum(0)
+def _strengths(points: Points, view: View) -> np.ndarray:
+    return radii(points.force_of(terms_in(view)))
 
 
 def _one_in_each_cell(xy: np.ndarray, edges: Range, ids: np.ndarray, eligible: np.ndarray) -> np.ndarray:
@@ -56,8 +55,9 @@ def _one_in_each_cell(xy: np.ndarray, edges: Range, ids: np.ndarray, eligible: n
     return by_rank[np.sort(firsts)[:MOST_ARROWS]]
 
 
-def _arrows(space: Plane, points: Points, forces: np.ndarray, rows: np.ndarray, scale: float, longest: float) -> Arrows:
+def _arrows(layout: Layout, points: Points, view: View, rows: np.ndarray, scale: float, longest: float) -> Arrows:
+    assert layout.pushes
+    vectors = scale * layout.pushes(points.only(rows), terms_in(view))
     # Each is cut short by itself, or a long radial arrow would shorten its tangential one.
-    lengths = np.clip(forces[rows] * scale, -longest, longest)  # (N, 2), signed
-    vectors = lengths[:, :, None] * space.radial_and_tangential(points.features[rows])
+    vectors *= (longest / np.maximum(radii(vectors), longest))[..., None]
     return Arrows(rows.astype(np.int32), vectors.astype(np.float32), scale)

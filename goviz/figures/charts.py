@@ -30,6 +30,10 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     return {"title": {"text": title}, **options}
 
 
+def term_color(term: str, place: int) -> str:
+    return {"tangential": TANGENTIAL, "radial": RADIAL}.get(term, series_color(place))
+
+
 def term_curves(run: Run) -> Figure:
     rows, steps_per_epoch = run.metrics()["batches"], run.status().steps_per_epoch
     traces = [
@@ -38,11 +42,11 @@ def term_curves(run: Run) -> Figure:
             "x": [row["step"] / steps_per_epoch for row in rows],
             "y": [row["terms"].get(term) for row in rows],
             "mode": "lines",
-            "line": {"color": {"tangential": TANGENTIAL, "radial": RADIAL}.get(term, series_color(place)), "width": 3},
+            "line": {"color": term_color(term, place), "width": 3},
         }
         for place, term in enumerate(dict.fromkeys(term for row in rows for term in row["terms"]))
     ]
-    return figure("Loss terms", traces, axis("epoch"), {}, showlegend=True, shapes=_change_lines(run))
+    return figure("Loss terms", traces, axis("epoch"), {}, showlegend=True, shapes=change_lines(run))
 
 
 def accuracy_curves(run: Run) -> Figure:
@@ -58,13 +62,22 @@ def accuracy_curves(run: Run) -> Figure:
         for place, (name, kind, mode) in enumerate(
             [("test", "epochs", "lines+markers"), ("training batches", "batches", "lines")]
         )
+        if any(row["accuracy"] is not None for row in metrics[kind])
     ]
     y = {"tickformat": ".1%"}
     # The first few batches would flatten everything after them.
     rows = metrics["epochs"] and metrics["epochs"] + metrics["batches"][3:]
     if settled := [row["accuracy"] for row in rows if row["accuracy"] is not None]:
         y |= {"autorangeoptions": {"clipmin": min(settled) - 0.005, "clipmax": 1.002}}  # type: ignore[dict-item]
-    return figure("Accuracy", traces, axis("epoch"), y, showlegend=True, shapes=_change_lines(run))
+    judge = run.stored_status().judge
+    return figure(
+        "Accuracy" if judge == "classifier" else f"Accuracy, by {judge}",
+        traces,
+        axis("epoch"),
+        y,
+        showlegend=True,
+        shapes=change_lines(run),
+    )
 
 
 def measure_curves(runs: Sequence[Run], name: str) -> Figure:
@@ -94,14 +107,14 @@ def measure_curves(runs: Sequence[Run], name: str) -> Figure:
 
 def histograms(frame: Frame, names: list[str], view: View, quantity: str) -> Figure:
     """A ridge for each class: the histogram of its angles or radii, and the Gaussian fitted to them."""
-    points = frame.points(view.split)
+    points = frame.points(view.split) if len(frame.points(view.split).ids) else frame.test
     if quantity == "angles":
-        values = degrees_from_class(points.features, points.labels, frame.marks.get("directions"))
-        title, label = "Angle to the class's direction", "degrees"
+        values = degrees_from_class(points.features, points.labels, frame.class_directions)
+        title, label = f"Angle to the class's {'direction' if 'directions' in frame.marks else 'mean'}", "degrees"
     else:
         values, title, label = radii(points.features), "Radius", "‖x‖"
     low, high = np.quantile(values, [0.02, 0.98])
-    margin = max((high - low) * 0.25, 1e-6)
+    margin = max((high - low) * 0.25, 1e-3 * abs(high), 1e-6)
     edges = np.linspace(low - margin, high + margin, BINS + 1)
     smooth = np.linspace(edges[0], edges[-1], 4 * BINS)
     picked, colors, traces = picked_classes(len(names), view.classes), class_colors(len(names), view.classes), []
@@ -162,6 +175,6 @@ def _history(run: Run, measure: str) -> dict[int, float | None]:
     return {row["step"] // steps_per_epoch: measured(run, row, measure) for row in run.metrics()["epochs"]}
 
 
-def _change_lines(run: Run) -> list[dict[str, Any]]:
+def change_lines(run: Run) -> list[dict[str, Any]]:
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": "gray", "dash": "dot", "width": 1}}
     return [line | {"x0": mark.epoch, "x1": mark.epoch} for mark in change_marks(run)]

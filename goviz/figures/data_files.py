@@ -22,7 +22,7 @@ def npz(runs: Sequence[Run]) -> bytes:
         test, suffix = run.last_epoch_frame().test, f"_{place}" if len(runs) > 1 else ""
         arrays |= {f"features{suffix}": test.features, f"predictions{suffix}": test.predictions.astype(np.int64)}
         if not place:
-            arrays |= {"labels": test.labels.astype(np.int64), "files": _files(run, test)}
+            arrays |= {"ids": test.ids, "labels": test.labels.astype(np.int64), "files": _files(run, test)}
     np.savez_compressed(file := BytesIO(), **arrays)
     return file.getvalue()
 

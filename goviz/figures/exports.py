@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from goviz import GovizError
 from goviz.config.choices import choose
 from goviz.figures import data_files
-from goviz.geometry.comparison import UNLIKE_IMAGES, on_same_images
+from goviz.figures.asking import comparable, figure_for
 from goviz.geometry.side_process import SLOW, call
 from goviz.runs import Run
 from goviz.runs.files import write_bytes
@@ -18,6 +18,7 @@ from goviz.runs.weights import last_checkpoint
 FORMATS = {
     ".png": "PNG picture",
     ".svg": "SVG picture",
+    ".pdf": "PDF picture",
     ".gif": "GIF of the training",
     ".html": "HTML page that works offline",
     ".csv": "CSV of the features",
@@ -25,16 +26,20 @@ FORMATS = {
     ".tsv": "TSV pair for TensorBoard's projector",
     ".onnx": "ONNX model",
 }
+STILLS = (".png", ".svg", ".pdf")
 
 Caller = Callable[..., Any]  # of a function that needs torch, by its name
 
 
-def export(runs: Sequence[Run], out: Path) -> list[Path]:
+def export(runs: Sequence[Run], out: Path, **looks: Any) -> list[Path]:
+    """The `looks` are those of `goviz.figure`."""
     ending = choose("The export's ending", out.suffix, FORMATS)
+    if looks and ending not in STILLS:
+        raise GovizError(f"{next(iter(looks))} is for a picture: {', '.join(STILLS)}.")
     if not out.parent.is_dir():
         raise GovizError(f"There is no folder {out.parent} to export into.")
     written = []
-    for suffix, content in _contents(runs, ending, call).items():
+    for suffix, content in _contents(runs, ending, call, **looks).items():
         written.append(out.with_stem(out.stem + suffix))
         try:
             write_bytes(written[-1], content)
@@ -54,17 +59,17 @@ def export_bytes(runs: Sequence[Run], ending: str) -> bytes:
     return archive.getvalue()
 
 
-def _contents(runs: Sequence[Run], ending: str, calling: Caller) -> dict[str, bytes]:
+def _contents(runs: Sequence[Run], ending: str, calling: Caller, **looks: Any) -> dict[str, bytes]:
     """Each file's bytes, by what is added to its name."""
     if ending == ".onnx":
         if len(runs) > 1:
             raise GovizError(f"An ONNX file holds one run's model, and these are {len(runs)} runs. Export one alone.")
         last_checkpoint(runs[0])
         return {"": calling("goviz.inference.onnx_file:onnx_bytes", runs[0])}
-    for run in runs:
+    if ending in STILLS:
+        return {"": figure_for(runs, **looks).as_bytes(ending)}
+    for run in comparable(runs):
         run.last_epoch_frame()
-    if len(on_same_images(runs)) < len(runs):
-        raise GovizError(UNLIKE_IMAGES)
     if ending == ".tsv":
         return data_files.projector_files(runs)
     if ending in (".npz", ".csv"):
@@ -73,6 +78,6 @@ def _contents(runs: Sequence[Run], ending: str, calling: Caller) -> dict[str, by
         from goviz.figures.offline_page import offline_page
 
         return {"": offline_page(runs)}
-    from goviz.figures import pictures  # Matplotlib takes half a second to import
+    from goviz.figures.animation import gif  # Matplotlib takes half a second to import
 
-    return {"": pictures.gif(runs) if ending == ".gif" else pictures.still(runs, ending[1:])}
+    return {"": gif(runs)}

@@ -42,6 +42,6 @@ def landing_of(run: Run, frame: Frame, view: View, probed: Probed, amount: str) 
         remarks=remarks,
         label=names[label],
         amount=amount,
-        arrows=probe_arrows(layout.space, probed.point, frame.test, view) if layout.space and probed.point else None,
+        arrows=probe_arrows(layout, probed.point, frame.test, view) if layout.pushes and probed.point else None,
         reading=reading_of(run, frame, point, 0, probed.terms),
     )

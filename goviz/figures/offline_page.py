@@ -95,4 +95,5 @@ def _sprite_sheet(run: Run) -> SpriteSheet:
         if file.tell() < LARGEST_BYTES / 4:
             break
     starts = {"test": 0, "unknown": len(dataset.test)}
-    return SpriteSheet(data_url("image/webp", file.getvalue()), starts, columns, width, height)
+    test_ids = [] if dataset.test.sampled is None else dataset.test.sampled.tolist()
+    return SpriteSheet(data_url("image/webp", file.getvalue()), starts, test_ids, columns, width, height)

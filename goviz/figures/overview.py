@@ -57,14 +57,15 @@ def _overview(run: Run, status: Status, name: str, alone: bool) -> Overview:
         active=status.state.active,
         step=status.step,
         steps_per_epoch=status.steps_per_epoch,
-        progress=1 if status.endless else status.step / status.steps_per_epoch / epochs,
+        progress=1 if status.endless or not epochs else status.step / status.steps_per_epoch / epochs,
         facts=" · ".join(_facts(run, status, epochs, alone)),
         frames=steps,
         newest=newest or (str(steps[-1]) if steps else ""),
         marks=change_marks(run),
         dimensions=run.first_config.feature_dim,
         has_images=bool(status.images) and is_cached(status.images),
-        has_network=not run.from_own_loop,
+        has_network=not run.is_outside,
+        training_points=status.training_points,
         unknowns=_unknowns_on_offer(run, status),
         notices=_notices(run, status),
         findings=status.findings,
@@ -73,12 +74,13 @@ def _overview(run: Run, status: Status, name: str, alone: bool) -> Overview:
 
 def _unknowns_on_offer(run: Run, status: Status) -> dict[str, str]:
     own = {"": f"Unknown classes: {some(status.unknown_names, 3)}"} if status.unknown_names else {}
-    return own | ({} if run.from_own_loop else on_offer(status.images))
+    return own | ({} if run.is_outside else on_offer(status.images))
 
 
 def _facts(run: Run, status: Status, epochs: int, alone: bool) -> list[str]:
     running = status.state is State.RUNNING
-    progress = f"epoch {status.step / status.steps_per_epoch:.1f}" + ("" if status.endless else f" of {epochs}")
+    progress = f"epoch {status.step / status.steps_per_epoch:.1f}"
+    progress += f" of {epochs}" if epochs and not status.endless else ""
     facts = [status.message if running and status.message else progress]
     if alone and status.test_accuracy is not None:
         facts.append(f"{status.accuracy_text} at epoch {status.epochs_done}")
@@ -91,12 +93,14 @@ def _facts(run: Run, status: Status, epochs: int, alone: bool) -> list[str]:
     if "unknown_classes" in overrides:
         facts.append(run.first_config.describe("unknown_classes"))
     if status.environment:
-        facts.append(f"{status.environment['device'].upper()}, {status.environment['precision']}")
+        facts.append(
+            ", ".join(filter(None, [status.environment["device"].upper(), status.environment.get("precision")]))
+        )
     return facts
 
 
 def _notices(run: Run, status: Status) -> list[Notice]:
-    notices = [Notice("info", status.device_note)] if status.device_note else []
+    notices = [Notice("info", note) for note in (status.device_note, status.note) if note]
     if status.state.broken:
         logged = status.state is State.FAILED and run.log_path.exists()
         notices.append(Notice("error", status.message + (f" The details are in {run.log_path}" if logged else "")))

@@ -1,6 +1,7 @@
 """One scene on one of Matplotlib's axes. paint.js does the same on a canvas."""
 
 import textwrap
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path as Outline
 
 from goviz.datasets.decoding import opened
+from goviz.figures.lettering import draw_key, draw_tags, draw_title
 from goviz.figures.palette import ACCEPTED, RADIAL, TANGENTIAL, UNPICKED
 from goviz.figures.thumbnails import read_images
 from goviz.phrases import some
@@ -20,16 +22,18 @@ from goviz.protocol.scenes import Scene, Shape, StageView
 from goviz.runs import Run
 from goviz.runs.watching import Pin
 
-TITLE_LETTERS = 44  # that fit above a panel at full size
-TAG_LETTERS = 16
+AXIS_TITLE_SIZE = 9
+TICKS_PER_INCH = 1.7
+MOST_VECTOR_DOTS = 20_000  # more go into SVG and PDF as one image
 FOOTNOTE_LETTERS = 64
 FOOTNOTE_DROP = 30  # in points, to clear the ticks and the axis's title
-TAG_GAP = 0.055  # between a cluster and its tag, as a share of the panel's shorter side
+ROUNDS = 12  # in which the classes take turns to draw their dots, or the last would hide the others
 PROBE_POINTS = 22  # the side of its image
-DOT_ALPHA, FAINT_ALPHA = 0.8, 0.1
+DOT_ALPHA, BEHIND_ALPHA, FAINT_ALPHA = 0.8, 0.3, 0.1
 FILL_ALPHAS = {"region": 0.075, "band": 0.15, "accepted": 0.16}
-TRUE_TO_LENGTH: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "minlength": 0}
+TRUE_TO_LENGTH: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "minlength": 0, "units": "inches"}
 LINE_STYLES = {"ray": ":", "ring": "--", "line": "-", "boundary": "-"}
+WIRE: dict[str, Any] = {"color": "#999999", "linewidth": 0.4, "zorder": 1.5}
 
 Cloud = list[tuple[Line2D, np.ndarray]]  # the dots' artists, each with its rows of the scene
 
@@ -42,16 +46,19 @@ def draw_plain(panel: Axes, scene: Scene, title: str, animated: bool = False) ->
     for dots, _ in cloud:
         dots.set_animated(animated)
     _shapes(panel, scene, scene.shapes)
-    _labels(panel, scene, title, scene.axes.range, 1, footnotes(scene))
+    _labels(panel, scene, scene.axes.range, footnotes(scene))
+    draw_title(panel, scene, title)
     return cloud
 
 
-def draw_as_on_screen(panel: Axes, run: Run, scene: Scene, title: str, view: StageView, framing: Framing) -> None:
+def draw_as_on_screen(panel: Axes, run: Run, scene: Scene, view: StageView, framing: Framing) -> None:
+    """All but the title."""
     visible = _mistakes(scene) if view.mistakes else np.ones(len(scene.ids), bool)
     side = _shorter_side(framing.range, framing.aspect)
     _shapes(panel, scene, [*(scene.regions if view.regions else []), *scene.shapes])
-    for dots, _ in _dots(panel, scene, visible):
-        dots.set_alpha(FAINT_ALPHA if view.images else DOT_ALPHA)
+    for dots, _ in _dots(panel, scene, visible, ROUNDS):
+        dots.set_alpha(FAINT_ALPHA if view.images else dots.get_alpha())
+        dots.set_rasterized(len(scene.ids) > MOST_VECTOR_DOTS)
     for row in (row for row in framing.pictured if row < len(scene.ids)):
         split, image_id = Pin.of(view.split, scene.ids[row])
         images = scene.unknowns.images if scene.unknowns and split == "unknown" else split
@@ -65,7 +72,8 @@ def draw_as_on_screen(panel: Axes, run: Run, scene: Scene, title: str, view: Sta
         _arrows(panel, scene.xy[scene.arrows.rows][shown], scene.arrows.vectors[shown] * side, bold=bool(scene.focus))
     if framing.probe:
         _probe(panel, scene, framing.probe, side)
-    _labels(panel, scene, title, framing.range, framing.aspect, footnotes(scene, framing.probe))
+    has_arrows = bool(scene.arrows or (framing.probe and framing.probe.arrows))
+    _labels(panel, scene, framing.range, footnotes(scene, framing.probe), has_arrows)
 
 
 def _probe(panel: Axes, scene: Scene, probe: ProbeOnScreen, side: np.ndarray) -> None:
@@ -103,7 +111,7 @@ def _shorter_side(edges: Range, aspect: float) -> np.ndarray:
     return np.array([(right - left) / aspect, top - bottom]) * min(1, aspect)
 
 
-def _dots(panel: Axes, scene: Scene, visible: np.ndarray) -> Cloud:
+def _dots(panel: Axes, scene: Scene, visible: np.ndarray, rounds: int = 1) -> Cloud:
     """Unknown images are crosses, grey if they are rejected. Known ones that are rejected are rings."""
     colors, size = np.array(scene.colors), 1.8 if visible.sum() > 3000 else 3
     known, rejected = scene.labels < scene.known, _rejected(scene)
@@ -115,9 +123,11 @@ def _dots(panel: Axes, scene: Scene, visible: np.ndarray) -> Cloud:
     for own, color in ((~known & rejected, UNPICKED), (~known & ~rejected, "black")):
         kinds.append((own, {"color": color, "marker": "x", "ms": 1.3 * size, "mew": 0.5}))
     cloud = []
-    for own, style in kinds:
-        if len(rows := np.flatnonzero(visible & own)):
-            cloud.append((panel.plot(*scene.xy[rows].T, linestyle="", alpha=DOT_ALPHA, **style)[0], rows))
+    behind = np.zeros_like(visible) if scene.behind is None else scene.behind.astype(bool)
+    for layer, alpha in ((behind, BEHIND_ALPHA), (~behind, DOT_ALPHA)):
+        for turn, (own, style) in product(range(rounds), kinds):
+            if len(rows := np.flatnonzero(visible & own & layer)[turn::rounds]):
+                cloud.append((panel.plot(*scene.xy[rows].T, linestyle="", alpha=alpha, **style)[0], rows))
     return cloud
 
 
@@ -137,7 +147,7 @@ def _path(panel: Axes, scene: Scene, places: np.ndarray, ringed: np.ndarray) -> 
 
 
 def _arrows(panel: Axes, starts: np.ndarray, vectors: np.ndarray, bold: bool) -> None:
-    width, layer = (0.008, 4) if bold else (0.003, 2.3)  # the images lie between those
+    width, layer = (0.026, 4) if bold else (0.011, 2.3)  # in inches. The images lie between those
     for part, color in enumerate((RADIAL, TANGENTIAL)):
         panel.quiver(*starts.T, *vectors[:, part].T, color=color, width=width, zorder=layer, **TRUE_TO_LENGTH)
 
@@ -150,33 +160,28 @@ def _shapes(panel: Axes, scene: Scene, shapes: list[Shape]) -> None:
             rings = np.split(shape.path, np.flatnonzero(np.isnan(shape.path[:, 0])))
             outline = Outline.make_compound_path(*(Outline(ring[~np.isnan(ring[:, 0])]) for ring in rings))
             panel.add_patch(PathPatch(outline, color=color, alpha=FILL_ALPHAS[shape.style], linewidth=0))
+        elif shape.style == "wire":
+            panel.plot(*shape.path.T, **WIRE)
         elif shape.style == "center":
             panel.plot(*shape.path.T, "D", color="white", markeredgecolor="black", markersize=4, zorder=2.4)
         else:
             panel.plot(*shape.path.T, LINE_STYLES[shape.style], color=color, linewidth=0.8)
 
 
-def _labels(panel: Axes, scene: Scene, title: str, edges: Range, aspect: float, notes: list[str]) -> None:
-    """The tags, the axes and the title."""
+def _labels(panel: Axes, scene: Scene, edges: Range, notes: list[str], has_arrows: bool = False) -> None:
+    """The axes, the footnotes and the tags."""
     left, right, bottom, top = edges
-    gap = TAG_GAP * _shorter_side(edges, aspect)
-    lowest, highest = np.array([left, bottom]) + 0.6 * gap, np.array([right, top]) - 0.6 * gap
-    for tag in scene.tags:
-        at = np.array(tag.at)
-        if not (left <= at[0] <= right and bottom <= at[1] <= top):
-            continue
-        outwards = at / max(np.hypot(*at), 1e-12) if scene.axes.equal else np.array([0, 1])
-        x, y = (at + gap * outwards).clip(lowest, highest)
-        box = {"boxstyle": "round,pad=0.22", "facecolor": "white", "edgecolor": scene.colors[tag.label]}
-        name = " ".join(scene.names[tag.label].split())[:TAG_LETTERS]
-        panel.text(x, y, name, ha="center", va="center", size=9, weight="bold", bbox=box, parse_math=False)
-    text, drop = "\n".join(notes), (0, -FOOTNOTE_DROP)
-    panel.annotate(text, (0, 0), drop, "axes fraction", "offset points", va="top", size=7, parse_math=False)
-    panel.set(xlim=(left, right), ylim=(bottom, top), xlabel=scene.axes.titles[0], ylabel=scene.axes.titles[1])
+    panel.set(xlim=(left, right), ylim=(bottom, top))
+    panel.set_xlabel(scene.axes.titles[0], size=AXIS_TITLE_SIZE)
+    panel.set_ylabel(scene.axes.titles[1], size=AXIS_TITLE_SIZE)
     panel.tick_params(labelsize=8, length=2)
-    panel.locator_params(nbins=5)
-    caption = f"epoch {round(scene.epoch, 2):g} · accuracy {scene.accuracy}"
-    # A long title is set smaller, since its end may be all that tells two panels apart.
-    lines = textwrap.wrap(title, round(1.5 * TITLE_LETTERS), max_lines=2, placeholder="…")
-    size = 10 * min(1, TITLE_LETTERS / max(map(len, lines), default=1))
-    panel.set_title("\n".join([*lines, caption]), size=size, y=1, parse_math=False)
+    panel.ticklabel_format(scilimits=(-2, 4))  # longer ticks would push an axis's title out
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.get_offset_text().set_fontsize(7)
+    across, up = np.clip(TICKS_PER_INCH * np.array(panel.bbox.size) / panel.figure.dpi, 2, 6).astype(int)
+    panel.locator_params("x", nbins=across)
+    panel.locator_params("y", nbins=up)
+    if notes:
+        text, drop = "\n".join(notes), (0, -FOOTNOTE_DROP)
+        panel.annotate(text, (0, 0), drop, "axes fraction", "offset points", va="top", size=7, parse_math=False)
+    draw_tags(panel, scene, [draw_key(panel)] if has_arrows else [])

@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from goviz.figures.data_files import as_text, csv_bytes
 from goviz.protocol.calls import Pictures
 
 
-def selection_csv(pictures: Pictures, ids: Sequence[int], split: str, files: list[str], unknown: list[str]) -> bytes:
-    """One row an image, with each panel's prediction. `files` are the split's, and `unknown` the unknown images'."""
+def selection_rows(
+    pictures: Pictures, ids: Sequence[int], split: str, files: list[str], unknown: list[str]
+) -> list[list[Any]]:
+    """The headings, then one row an image, with each panel's prediction.
+
+    `files` are the split's, and `unknown` the unknown images'.
+    """
     scenes = [scene for scene in pictures.scenes if scene]
     headings = ["prediction"] if len(scenes) == 1 else [f"prediction by {title}" for title in pictures.titles]
     rows: dict[int, list[Any]] = {}
@@ -19,6 +23,6 @@ def selection_csv(pictures: Pictures, ids: Sequence[int], split: str, files: lis
             if (point := int(scene.ids[row])) not in rows:
                 number, kind, names = (point, split, files) if point >= 0 else (-1 - point, "unknown", unknown)
                 file, label = names[number] if names else "", scene.names[scene.labels[row]]
-                rows[point] = [as_text(file), kind, number, as_text(label), *[""] * len(scenes)]
-            rows[point][place - len(scenes)] = as_text(scene.names[scene.predictions[row]])
-    return csv_bytes([["file", "split", "id", "label", *headings], *sorted(rows.values())])
+                rows[point] = [file, kind, number, label, *[""] * len(scenes)]
+            rows[point][place - len(scenes)] = scene.names[scene.predictions[row]]
+    return [["file", "split", "id", "label", *headings], *sorted(rows.values())]

@@ -8,6 +8,7 @@ from contourpy import contour_generator
 from goviz.geometry.decomposition import radii, unit
 from goviz.protocol.basics import ShapeStyle
 from goviz.protocol.scenes import Axes, Shape
+from goviz.runs.frames import directions_in
 
 MARGIN, HEADROOM = 1.14, 1.18  # of the axes beyond the points, for the classes' tags
 
@@ -70,7 +71,7 @@ def level_shapes(space: Plane, angles: np.ndarray, rings: np.ndarray, grid: np.n
     """Where a polar grid's values are at least this, and the edge of that."""
     tracer = _tracer(angles, rings, grid)
     ((edge,),) = tracer.lines(least)
-    boundary = [] if edge is None else [_shape("boundary", None, space.place_polar(*edge.T))]
+    boundary = [] if edge is None else [shape_of("boundary", None, space.place_polar(*edge.T))]
     return _filled("accepted", None, space, tracer, least) + boundary
 
 
@@ -89,16 +90,16 @@ def _filled(style: ShapeStyle, label: int | None, space: Plane, tracer: Any, lea
     (outline,), (starts,) = tracer.filled(least, np.inf)
     if outline is None:
         return []
-    return [_shape(style, label, np.insert(space.place_polar(*outline.T), starts[1:-1].astype(int), np.nan, 0))]
+    return [shape_of(style, label, np.insert(space.place_polar(*outline.T), starts[1:-1].astype(int), np.nan, 0))]
 
 
 def learned_shapes(marks: dict[str, np.ndarray], space: Plane, picked: list[int], reach: float) -> list[Shape]:
     turn = np.linspace(space.seam, space.seam + 2 * np.pi, 97)
-    shapes = [_shape("ring", None, space.place_polar(turn, marks["ring"]))] if "ring" in marks else []
+    shapes = [shape_of("ring", None, space.place_polar(turn, marks["ring"]))] if "ring" in marks else []
     for k in picked:
-        if "directions" in marks:
-            angle = space.angles(marks["directions"][[k]])
-            shapes.append(_shape("ray", k, space.place_polar(angle, np.array([0, 4 * reach]))))
+        if (directions := directions_in(marks)) is not None:
+            angle = space.angles(directions[[k]])
+            shapes.append(shape_of("ray", k, space.place_polar(angle, np.array([0, 4 * reach]))))
             if "radius" in marks and "sigma" in marks:
                 radius, sigma = marks["radius"][k], marks["sigma"][k]
                 arc = angle + np.linspace(-0.8, 0.8, 17) * np.pi / max(len(marks["radius"]), 4)
@@ -106,16 +107,19 @@ def learned_shapes(marks: dict[str, np.ndarray], space: Plane, picked: list[int]
                     space.place_polar(arc, radius + sigma),
                     space.place_polar(arc[::-1], np.maximum(radius - sigma, 0)),
                 ]
-                shapes += [_shape("band", k, np.concatenate(edges)), _shape("line", k, space.place_polar(arc, radius))]
+                shapes += [
+                    shape_of("band", k, np.concatenate(edges)),
+                    shape_of("line", k, space.place_polar(arc, radius)),
+                ]
         if "centers" in marks:
             if "ellipses" in marks:
                 outline = marks["centers"][k] + marks["ellipses"][k] * Plane().place_polar(turn, np.ones(1))
                 crossings = np.flatnonzero(np.abs(np.diff(space.angles(outline))) > np.pi) + 1
                 lifts = crossings if isinstance(space, Unrolled) else crossings[:0]
-                shapes.append(_shape("ring", k, np.insert(space.place(outline), lifts, np.nan, 0)))
-            shapes.append(_shape("center", k, space.place(marks["centers"][[k]])))
+                shapes.append(shape_of("ring", k, np.insert(space.place(outline), lifts, np.nan, 0)))
+            shapes.append(shape_of("center", k, space.place(marks["centers"][[k]])))
     return shapes
 
 
-def _shape(style: ShapeStyle, label: int | None, path: np.ndarray) -> Shape:
+def shape_of(style: ShapeStyle, label: int | None, path: np.ndarray) -> Shape:
     return Shape(style, label, path.astype(np.float32))

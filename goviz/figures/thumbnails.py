@@ -7,7 +7,7 @@ from io import BytesIO
 import numpy as np
 
 from goviz import GovizError
-from goviz.datasets import Dataset
+from goviz.datasets import Dataset, Split
 from goviz.datasets.cache import open_as_in
 from goviz.datasets.decoding import image_of
 from goviz.datasets.originals import Inputs, Original, preview
@@ -27,9 +27,15 @@ def read_images(run: Run, images: str, ids: np.ndarray) -> np.ndarray:
     """`images` is one of the run's splits, or the key of other images."""
     others = listed(images)
     source = others or dataset_of(run).splits.get(images)
+    if isinstance(source, Split) and source.sampled is not None:
+        ids = np.where(np.isin(ids, source.sampled), np.searchsorted(source.sampled, ids), -1)
     if source is None or not all(0 <= each < len(source) for each in ids):
         raise GovizError("There is no such image. Reload the page.")
     return source.read(ids)
+
+
+def thumbnail(run: Run, images: str, id: int, sharp: bool) -> np.ndarray:
+    return sharp_image(run, images, id) if sharp else read_images(run, images, np.array([id]))[0]
 
 
 def sharp_image(run: Run, images: str, id: int) -> np.ndarray:
@@ -37,7 +43,7 @@ def sharp_image(run: Run, images: str, id: int) -> np.ndarray:
     if others := listed(images):
         if isinstance(others.source, list) and not others.preprocessing.digits and 0 <= id < len(others):
             return preview(others.source[id], SHARP_SIDE, others.preprocessing.levels)
-    elif (split := (dataset := dataset_of(run)).splits.get(images)) and 0 <= id < len(split):
+    elif (split := (dataset := dataset_of(run)).splits.get(images)) and 0 <= id < len(split.digests):
         return sharp_image_in(dataset, images, id)
     return read_images(run, images, np.array([id]))[0]
 

@@ -86,6 +86,8 @@ def on_same_images(runs: Sequence[Run]) -> list[Run]:
     def is_alike(key: str, config: Config) -> bool:
         # A run that has not begun may have no key yet.
         same_set = key == first_key if key and first_key else config.dataset == first.dataset
+        if key and first_key and config.is_outside and first.is_outside:  # one may have kept no training images
+            same_set = key.startswith(first_key) or first_key.startswith(key)
         return same_set and config.holdout == first.holdout and unknowns(config) == unknowns(first)
 
     def unknowns(config: Config) -> set[str]:

@@ -1,5 +1,7 @@
 """Name what has gone wrong with a feature space, and what to try."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from goviz.geometry.measures import balanced_accuracy, confusion
@@ -11,44 +13,52 @@ from goviz.runs.status import NOTABLE_IMBALANCE
 NEGLECTED_RECALL = 0.1
 
 
+class Diagnosis(NamedTuple):
+    finding: str = ""
+    advice: str = ""  # about goviz's own settings
+
+
 def diagnosis_of(run: Run) -> str:
     """Of the last finished epoch. Before that, features always look wrong."""
     status = run.status()
-    return diagnose(run.last_epoch_frame().test, status.class_names) if status.epochs_done else ""
+    if not status.epochs_done or run.first_config.is_imported:
+        return ""
+    finding, advice = diagnose(run.last_epoch_frame().test, status.class_names)
+    return (finding if run.first_config.is_outside else finding + advice).strip()
 
 
-def diagnose(points: Points, class_names: list[str]) -> str:
+def diagnose(points: Points, class_names: list[str]) -> Diagnosis:
     """Empty when nothing is wrong."""
     features, classes = points.features.astype(np.float64), len(class_names)
     if features.var(0).sum() <= 1e-3 * (features**2).sum(1).mean():
-        return (
-            "The features have collapsed: every image lands on almost the same point. "
-            "Lower the weight of the term that pulls points together, or the learning rate."
+        return Diagnosis(
+            "The features have collapsed: every image lands on almost the same point. ",
+            "Lower the weight of the term that pulls points together, or the learning rate.",
         )
     counts = confusion(points, classes)
     sizes = counts.sum(1)
     balanced, neglected = balanced_accuracy(points), _neglected(counts, class_names)
     if balanced < 1 / classes + min(0.5 / classes, 0.05):
-        return (
-            f"Accuracy is at chance ({balanced:.0%} over {classes} classes, each counted equally). {neglected}"
-            "Check that the learning rate is neither 0 nor huge and that the gradient cap is on, or try another seed."
+        return Diagnosis(
+            f"Accuracy is at chance ({balanced:.0%} over {classes} classes, each counted equally). {neglected}",
+            "Check that the learning rate is neither 0 nor huge and that the gradient cap is on, or try another seed.",
         )
     # Two classes that share a place lose half of their points to each other.
     swapped = np.triu((counts + counts.T) / np.maximum(sizes[:, None] + sizes, 1), 1)
     swapped[np.minimum.outer(sizes, sizes) < 10] = 0
     first, second = np.unravel_index(swapped.argmax(), swapped.shape)
     if swapped[first, second] > 0.35:
-        return (
+        return Diagnosis(
             f"Classes {class_names[first]} and {class_names[second]} have merged: {swapped[first, second]:.0%} of "
-            "their images are taken for each other. Train longer, lower the learning rate, a margin or λ, or try "
-            "another seed."
+            "their images are taken for each other. ",
+            "Train longer, lower the learning rate, a margin or λ, or try another seed.",
         )
     if neglected and points.accuracy - balanced >= NOTABLE_IMBALANCE:
-        return (
-            f"{neglected}Accuracy is {points.accuracy:.0%}, but balanced accuracy is only {balanced:.0%}. "
-            "Give a rare class more images."
+        return Diagnosis(
+            f"{neglected}Accuracy is {points.accuracy:.0%}, but balanced accuracy is only {balanced:.0%}. ",
+            "Give a rare class more images.",
         )
-    return neglected and f"{neglected}Train longer, or try another seed."
+    return Diagnosis(neglected, neglected and "Train longer, or try another seed.")
 
 
 def _neglected(counts: np.ndarray, class_names: list[str]) -> str:

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from goviz.geometry.decomposition import radii, unit
-from goviz.geometry.neighbours import voted
+from goviz.geometry.decomposition import degrees_from_class, mean_direction, radii
+from goviz.geometry.neighbours import voted, voted_by_peers
 from goviz.geometry.rejection import unknown_aurocs
 from goviz.runs.frames import Frame, Points
+from goviz.runs.status import Judge
 
 SILHOUETTE_POINTS = 2000  # its cost is quadratic
 
@@ -57,11 +58,10 @@ class Cluster(NamedTuple):
 
     @classmethod
     def of(cls, features: np.ndarray) -> "Cluster":
-        mean, lengths, units = features.mean(0, np.float64), radii(features), unit(features)
-        direction = unit(units.mean(0))
-        angles = np.degrees(np.arccos((units @ direction).clip(-1, 1)))
+        mean, lengths, direction = features.mean(0, np.float64), radii(features), mean_direction(features)
+        angles = degrees_from_class(features, np.zeros(len(features), int), direction[None])
         spreads = np.sqrt((angles**2).mean()), lengths.std() / lengths.mean()
-        return cls(len(features), mean, direction, *spreads, ((features - mean) ** 2).sum())
+        return cls(len(features), mean, direction, *spreads, (radii(features - mean.astype(features.dtype)) ** 2).sum())
 
 
 def needs_unknowns(measure: str) -> bool:
@@ -69,15 +69,28 @@ def needs_unknowns(measure: str) -> bool:
 
 
 def measure_frame(frame: Frame) -> dict[str, float | None]:
-    return measure(frame.test, frame.train) | measure_rejection(frame)
+    return measure(
+        frame.test, voted(frame.test.features, frame.train.features, frame.train.labels)
+    ) | measure_rejection(frame)
+
+
+def measure_test_alone(frame: Frame, judge: Judge) -> dict[str, float | None]:
+    """For a run with no fixed training points. The test points vote on each other, unless they are too many."""
+    test = frame.test
+    if judge == "classifier":
+        return measure(test, voted_by_peers(test.features, test.labels))
+    return measure(test, test.predictions if judge == "k-NN" else None)
 
 
 def measure_rejection(frame: Frame) -> dict[str, float | None]:
     return {f"unknown_auroc_{score}": area for score, area in unknown_aurocs(frame).items()}
 
 
-def measure(test: Points, train: Points) -> dict[str, float | None]:
-    """None of these changes when the picture is scaled. One that is undefined, as for collapsed features, is None."""
+def measure(test: Points, votes: np.ndarray | None) -> dict[str, float | None]:
+    """None of these changes when the picture is scaled. One that is undefined, as for collapsed features, is None.
+
+    `votes` are the classes that each point's neighbours give it.
+    """
     # Imported here because it takes a second, and the web process only needs the tables above.
     from sklearn import config_context
     from sklearn.metrics import silhouette_score
@@ -94,7 +107,7 @@ def measure(test: Points, train: Points) -> dict[str, float | None]:
         values = {
             "accuracy": test.accuracy,
             "balanced_accuracy": balanced_accuracy(test),
-            "knn_accuracy": (voted(features, train.features, train.labels) == labels).mean(),
+            "knn_accuracy": np.nan if votes is None else (votes == labels).mean(),
             "angular_spread": angular_spreads.mean(),
             "radial_spread": radial_spreads.mean(),
             "smallest_angle": np.degrees(np.arccos(cosines.max().clip(-1, 1))) if len(cosines) else np.nan,

@@ -30,7 +30,8 @@ def varied_settings(configs: Sequence[Config]) -> list[str]:
     for config in configs:
         for name, value in config.values().items():
             seen[config.card.class_name if name in config.loss_values else "", name].add(value)
-    overridden = {name for config in configs for name in config.overrides()} - {"loss", "data_dir"}
+    untold = {"epochs"} if any(not config.epochs for config in configs) else set()  # by a loop of the user's own
+    overridden = {name for config in configs for name in config.overrides()} - {"loss", "data_dir", *untold}
     of_losses = [name for (loss, name), values in seen.items() if loss and len(values) > 1]
     shared = [name for name in (*NAMED_SETTINGS, *HYPERPARAMETERS) if name in overridden and len(seen["", name]) > 1]
     return list(dict.fromkeys(of_losses + shared))

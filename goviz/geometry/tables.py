@@ -26,7 +26,9 @@ def measure_table(groups: Sequence[Group]) -> Table:
     for group in groups:
         epochs = [run.stored_status().epochs_done for run in group.counted] or [0]
         seeds = str(group.seeds) if group.complete else f"{len(group.counted)} of {group.seeds}"
-        rows.append([group.name, seeds, "–".join(map(str, sorted({min(epochs), max(epochs)})))])
+        judges = {run.stored_status().judge for run in group.runs} - {"classifier"}
+        name = ", by ".join([group.name, *judges])
+        rows.append([name, seeds, "–".join(map(str, sorted({min(epochs), max(epochs)})))])
     for name, measure in MERITS.items():
         values = [group.values(name) for group in groups]
         if needs_unknowns(name) and all(np.isnan(each).all() for each in values):

@@ -9,7 +9,6 @@ from torch import Tensor
 from goviz import GovizError
 from goviz.datasets.alterations import SCALES, STEPS, Alteration, Probe, Probed, altered
 from goviz.inference.model import MOST_KEPT, WHITE, Model, kept_model
-from goviz.runs.frames import Points
 from goviz.runs.weights import Weights
 from goviz.training.capture import log_odds, points_of
 
@@ -21,8 +20,13 @@ def warm_up(weights: Weights) -> None:
     model.features_of(np.zeros((1, *model.preprocessing.shape), np.uint8))
 
 
-def probed(weights: Weights, probe: Probe, company: tuple[np.ndarray, np.ndarray]) -> Probed:
-    """`company` is the features and labels that share the probe's batch, under a loss on pairs."""
+def probed(
+    weights: Weights, probe: Probe, company: tuple[np.ndarray, np.ndarray], directions: np.ndarray | None
+) -> Probed:
+    """`company` is the features and labels that share the probe's batch, under a loss on pairs.
+
+    `directions` are the frame's classes'.
+    """
     model = kept_model(weights)
     images, path = _path(weights, probe.image, probe.alteration, probe.other, probe.target)
     place = min(probe.place, len(path) - 1)
@@ -33,10 +37,8 @@ def probed(weights: Weights, probe: Probe, company: tuple[np.ndarray, np.ndarray
     labels = loss.predict(features).numpy() if probe.label is None else np.array([probe.label])
     if loss.couples_samples:
         features, labels = torch.cat([features, torch.tensor(company[0])]), np.concatenate([labels, company[1]])
-    terms, batch = points_of(loss, np.arange(len(labels)), features, labels, len(labels))
-    confidence = None if batch.confidence is None else batch.confidence[:1]
-    arrays = (batch.ids[:1], batch.features[:1], batch.predictions[:1], batch.labels[:1], batch.forces[:, :1])
-    return Probed(images[place], path.numpy(), place, terms, Points(*arrays, confidence=confidence))
+    terms, batch = points_of(loss, np.arange(len(labels)), features, labels, len(labels), directions)
+    return Probed(images[place], path.numpy(), place, terms, batch.only(slice(1)))
 
 
 @lru_cache(maxsize=MOST_KEPT)

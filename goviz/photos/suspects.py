@@ -48,8 +48,8 @@ class Findings(NamedTuple):
 
 def judge_of(run: Run) -> Config:
     """Soft-max on the run's network, images and labels. The run's own loss, or its plane, would judge less well."""
-    if run.from_own_loop:
-        raise GovizError(f"Run {run.id} comes from a training loop of your own, so goviz cannot train its like.")
+    if run.is_outside:
+        raise GovizError(f"{run.provenance}, so goviz has no network with which to judge its labels.")
     if not run.stored_status().class_names:
         raise GovizError(f"Run {run.id} has not begun yet.")
     config = run.first_config

@@ -19,10 +19,11 @@ RunIds = Annotated[list[str], Meta(min_length=1, extra_json_schema={"tsType": "s
 Point = tuple[float, float]
 Range = tuple[float, float, float, float]  # left, right, bottom, top
 Settings = dict[str, float | str]  # see `Config.live_settings`
-Space = Literal["plane", "unrolled", "umap"]  # above two dimensions, the plane is PCA's
+# Of 3-D features, the plane is what an eye sees, and the sphere has their directions. Above that, both are PCA's.
+Space = Literal["plane", "sphere", "unrolled", "umap"]
 Split = Literal["test", "train"]
-Role = Literal["live", "compare", "lesson", "exported"]  # of a stage. Only the first two steer.
-ShapeStyle = Literal["region", "band", "line", "ray", "ring", "center", "accepted", "boundary"]
+Role = Literal["live", "compare", "lesson", "notebook", "exported"]  # of a stage. Only the first two steer.
+ShapeStyle = Literal["region", "band", "line", "ray", "ring", "center", "accepted", "boundary", "wire"]
 
 
 class Message(Struct, frozen=True, forbid_unknown_fields=True):

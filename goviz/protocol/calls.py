@@ -8,6 +8,7 @@ from goviz.datasets.alterations import STEPS, Alteration
 from goviz.protocol.basics import Bytes, Count, Floats, ImageId, Message, Point, Range, RunIds
 from goviz.protocol.scenes import Arrows, MathElement, Overview, Reading, Scene, Slider, StageView, View
 from goviz.runs.permissions import Action
+from goviz.runs.status import Judge
 
 
 class Open(Message, frozen=True):
@@ -182,6 +183,8 @@ class ProbeOnScreen(Message, frozen=True):
 class Screen(Message, frozen=True):
     view: StageView
     panels: list[Framing]
+    size: Point | None = None  # of the whole figure, in inches
+    titles: list[str] = []  # in place of the panels' own, where not empty
 
 
 class Export(Message, frozen=True):
@@ -206,6 +209,12 @@ class Images(Message, frozen=True):
     images: str  # as in `StoredImage`
 
 
+class Thumbnail(Message, frozen=True):
+    run: str
+    image: StoredImage
+    sharp: bool  # whether it is the whole photo, rather than the small square that is cached
+
+
 class FileNames(Message, frozen=True):
     names: list[str]  # by id; empty if the images did not come from files
 
@@ -222,6 +231,8 @@ class Row(Message, frozen=True):
     dataset: str = ""
     settings: str = ""
     origin: str = ""
+    is_outside: bool = False
+    judge: Judge = "classifier"
     message: str = ""
 
 
@@ -266,6 +277,7 @@ CALLS: dict[str, tuple[type[Message], type[Message]]] = {
     "export": (Export, File),
     "selection": (Selection, File),
     "files": (Images, FileNames),
+    "image": (Thumbnail, Prepared),  # for a host that has no HTTP
     "sandbox": (Sandbox, SandboxPanels),
     "list": (Nothing, Listing),
     "steer": (Steer, Runs),  # the runs that took the command, with a fork in place of any that must stay as it is

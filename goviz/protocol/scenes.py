@@ -20,12 +20,14 @@ from goviz.protocol.basics import (
     Space,
     Split,
 )
+from goviz.runs.status import TrainingPoints
 
 
 class View(Message, frozen=True):
     """The part of the stage's state that decides what is in a scene."""
 
     space: Space = "plane"
+    turn: Point = (30, 20)  # the azimuth and the elevation of the eye on 3-D features, in degrees
     split: Split = "test"
     term: Count | Literal["all", "off"] = "all"  # whose forces
     focus: ImageId | None = None  # the pinned point
@@ -122,7 +124,7 @@ class Scene(Message, frozen=True):
     caption: str
     scale: str  # the features' radius, or what they are a projection of
     pending: bool  # whether it stands in for a projection that is being computed
-    terms: list[str]
+    terms: list[str]  # whose forces it can show
     names: list[str]  # the known classes, then the kinds of unknown image
     known: int
     colors: list[str]
@@ -135,6 +137,7 @@ class Scene(Message, frozen=True):
     tags: list[Tag]
     regions: list[Shape]
     shapes: list[Shape]
+    behind: Bytes | None  # of 3-D features, by row: whether it is further off than the origin
     arrows: Arrows | None
     focus: Focus | None
     unknowns: Unknowns | None
@@ -178,6 +181,7 @@ class Overview(Message, frozen=True):
     dimensions: int
     has_images: bool
     has_network: bool
+    training_points: TrainingPoints
     unknowns: dict[str, str]  # titles of the images that it can be shown, by `View.unknown`
     notices: list[Notice]
     findings: list[str]

@@ -1,8 +1,8 @@
 """What passes between a host and its widgets."""
 
 from goviz.protocol.basics import Message, Role
-from goviz.protocol.calls import Figure, Sandbox
-from goviz.protocol.scenes import Overview, Slider, StageView
+from goviz.protocol.calls import Figure, Lineup, Pictures, Sandbox
+from goviz.protocol.scenes import Overview, Slider, StageView, View
 
 
 class StageOptions(Message, frozen=True):
@@ -58,9 +58,20 @@ class Shown(Message, frozen=True):
     unknown: str  # as in `View`
 
 
+class Bulletin(Message, frozen=True):
+    """What a notebook's stage is told unasked, since a kernel that is training may answer no call."""
+
+    stamp: str
+    lineup: Lineup
+    overviews: list[Overview]
+    view: View
+    pictures: Pictures  # the newest, of those runs that have any
+
+
 class SpriteSheet(Message, frozen=True):
     url: str
     starts: dict[str, int]  # where each split's images begin
+    test_ids: list[int]  # of the test images in turn, where only a sample of them is there
     columns: int
     width: int
     height: int

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, fields
 from functools import wraps
 from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from goviz.runs.files import read_bytes, reading, replacing
+from goviz.runs.files import BRIEF_SECONDS, patiently, read_bytes, reading, replacing
 from goviz.runs.migrations import upgraded_frame
 
 SPLITS = ("test", "train")
@@ -37,10 +37,34 @@ class UnknownPoints(UnlabelledPoints):
 class Points(UnlabelledPoints):
     labels: np.ndarray  # (N,) as trained on, so with any label noise
     forces: np.ndarray  # (terms, N, 2) float16: each term's −∂loss/∂x along and across the radius
+    # Above two dimensions, the part across is only a length. These say more, in frames that are new enough.
+    turning: np.ndarray | None = field(default=None, kw_only=True)  # (terms, N): its part that widens the class's angle
+    total: np.ndarray | None = field(default=None, kw_only=True)  # (N, 2): as `forces`, of the sum of several terms
+    vectors: np.ndarray | None = field(default=None, kw_only=True)  # (terms, N, 3): the forces themselves, in 3-D
+
+    @property
+    def has_forces(self) -> bool:
+        return self.forces.size > 0
+
+    def force_of(self, terms: slice) -> np.ndarray:
+        """(N, 2), as `forces`: of one term, or of all together."""
+        chosen = self.forces[terms]
+        return (self.total if len(chosen) > 1 and self.total is not None else chosen.sum(0, np.float32)).astype(
+            np.float32
+        )
+
+    def only(self, rows: slice | np.ndarray) -> "Points":
+        by_term = ("forces", "turning", "vectors")
+        arrays = {name: array for name, array in vars(self).items() if array is not None}
+        return Points(**{name: each[:, rows] if name in by_term else each[rows] for name, each in arrays.items()})
 
     @property
     def accuracy(self) -> float:
         return float((self.labels == self.predictions).mean())
+
+
+def directions_in(marks: dict[str, np.ndarray]) -> np.ndarray | None:
+    return marks.get("directions", marks.get("mean_directions"))
 
 
 _KINDS = {"labels": Points, "classes": UnknownPoints}  # by the array that only it has
@@ -67,6 +91,11 @@ class Frame:
     @property
     def unknown(self) -> UnlabelledPoints | None:
         return self.sets.get("unknown")
+
+    @property
+    def class_directions(self) -> np.ndarray | None:
+        """(K, D): the loss's own, or else the mean ones of the test points. Older frames may have neither."""
+        return directions_in(self.marks)
 
     def points(self, name: str) -> Points:
         if not isinstance(points := self.sets[name], Points):
@@ -95,6 +124,18 @@ class Frame:
                 sets[name] = kind(**{array: stored[f"{name}.{array}"] for array in arrays})
             marks = {name.removeprefix("marks."): stored[name] for name in stored if name.startswith("marks.")}
             return cls(about["step"], about["terms"], sets, marks, about.get("settings", {}))
+
+
+class Forces(NamedTuple):
+    terms: list[str]
+    points: Points  # with no features
+
+
+def read_forces(path: Path, split: str) -> Forces:
+    """Without reading the features, which can be most of a frame."""
+    with reading(path), patiently(lambda: np.load(path, allow_pickle=False), BRIEF_SECONDS) as stored:
+        arrays = {name: stored.get(f"{split}.{name}") for name in ("ids", "predictions", "labels", "forces", "total")}
+        return Forces(json.loads(stored["about"].item())["terms"], Points(**arrays, features=np.zeros((0, 0))))
 
 
 def kept_with_frame(find: Callable[..., Result]) -> Callable[..., Result]:

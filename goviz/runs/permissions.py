@@ -43,8 +43,8 @@ def refusal(run: Run, action: Action, on_page: bool = False) -> str:
     if action is Action.RENAME:
         return ""
 
-    if run.from_own_loop:
-        return f"Run {run.id} comes from a training loop of your own, and only that loop can train it."
+    if run.is_outside:
+        return f"{run.provenance}, so goviz cannot train it."
     if action in STEERING and status.state is State.FINISHED:
         return f"Run {run.id} has finished, and never changes. To train on from its end: goviz fork {run.id}"
     if action in (Action.TUNE, Action.KEEP_TRAINING) and run.about.sweep:

@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 
 from goviz import GovizError
 from goviz.config import Change, Config
-from goviz.config.defaults import OWN_LOOP
 from goviz.paths import RECORDED
 from goviz.runs import history
 from goviz.runs.files import BODY_FILE, numbered, read_bytes, read_json, reading
@@ -69,8 +68,15 @@ class Run:
         return self.path.parent == RECORDED
 
     @property
-    def from_own_loop(self) -> bool:
-        return self.first_config.network == OWN_LOOP
+    def is_outside(self) -> bool:
+        """Whether something other than goviz trained it."""
+        return self.first_config.is_outside
+
+    @property
+    def provenance(self) -> str:
+        """Of a run from outside, to begin a refusal with."""
+        source = "saved embeddings" if self.first_config.is_imported else "a training loop of your own"
+        return f"Run {self.id} comes from {source}"
 
     @cached_property
     def about(self) -> About:

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 NOTABLE_IMBALANCE = 0.01  # between accuracy and balanced accuracy
+
+Judge = Literal["classifier", "k-NN", "nearest mean"]  # what gives a point its predicted class
+# A frame's training points: fixed images, or those of a user's latest batches, which alone have forces.
+TrainingPoints = Literal["images", "batches", "none"]
 
 
 class State(StrEnum):
@@ -53,6 +57,9 @@ class Status:
     unknown_names: list[str] = field(default_factory=list)  # of the classes that are kept out of training
     images: str = ""  # the data set's identity, which is also its key in the cache
     findings: list[str] = field(default_factory=list)  # what was found in a folder of images, and what was left out
+    judge: Judge = "classifier"
+    training_points: TrainingPoints = "images"
+    note: str = ""  # what a run from outside lacks, and why
     device_note: str = ""  # why a GPU that is there was not used
     environment: dict[str, Any] = field(default_factory=dict)  # device, precision, threads and library versions
 
@@ -65,5 +72,9 @@ class Status:
         if self.test_accuracy is None:
             return "-"
         if self.balanced_accuracy is None or abs(self.test_accuracy - self.balanced_accuracy) < NOTABLE_IMBALANCE:
-            return f"{self.test_accuracy:.2%}"
-        return f"{self.test_accuracy:.2%} (balanced {self.balanced_accuracy:.2%})"
+            return self.judged(self.test_accuracy)
+        return f"{self.judged(self.test_accuracy)} (balanced {self.balanced_accuracy:.2%})"
+
+    def judged(self, accuracy: float) -> str:
+        """It says so, if no classifier gave it."""
+        return f"{accuracy:.2%}" if self.judge == "classifier" else f"{self.judge} {accuracy:.2%}"

@@ -29,7 +29,7 @@ def create_run(
 ) -> Run:
     """`images` is the data set's identity, where that is known already. The run then trains on no other."""
     now = datetime.now().astimezone()
-    loss = "own" if config.own_card else config.after(changes).loss
+    loss = config.after(changes).loss if not config.own_card else "imported" if config.is_imported else "own"
     try:
         home().mkdir(parents=True, exist_ok=True)
         run = _new_folder(f"{now:%Y%m%d-%H%M%S}-{loss}")
@@ -58,12 +58,14 @@ def find_run(run_id: str) -> Run:
 
 
 def named_run(reference: str | Path) -> Run:
-    """By its id or its folder."""
+    """By its id or its folder, or else the newest that has been given this name."""
     if Path(reference, "run.json").is_file():
         return Run(Path(reference).resolve())
     try:
         return find_run(str(reference))
     except GovizError:
+        if called := [run for run in list_runs() if run.name_and_status()[0] == reference and run.given_name]:
+            return called[0]
         if not Path(reference).is_dir():
             raise
         raise GovizError(
@@ -78,9 +80,13 @@ def list_runs(folder: Path | None = None) -> list[Run]:
 
 def rename_run(run: Run, name: str) -> None:
     require(run, Action.RENAME)
+    write_json(run.path / "name.json", checked_name(name), durable=True)
+
+
+def checked_name(name: str) -> str:
     if not 0 < len(name.strip()) <= LONGEST_NAME:
         raise GovizError(f"A run's name must have 1 to {LONGEST_NAME} characters.")
-    write_json(run.path / "name.json", name.strip(), durable=True)
+    return name.strip()
 
 
 def delete_run(run: Run) -> None:

@@ -31,8 +31,8 @@ class Weights:
 
 
 def last_checkpoint(run: Run) -> int:
-    if run.from_own_loop:
-        raise GovizError(f"Run {run.id} comes from a training loop of your own, so goviz does not have its network.")
+    if run.is_outside:
+        raise GovizError(f"{run.provenance}, so goviz does not have its network.")
     if not (steps := run.checkpoint_steps()):
         raise GovizError(f"Run {run.id} has no weights yet.")
     return steps[-1]

@@ -79,6 +79,7 @@ HANDLERS: dict[str, Callable[[Any], Any]] = {
     "export": drawing.export,
     "selection": drawing.selection,
     "files": drawing.files,
+    "image": drawing.image,
     "sandbox": sandbox_panels,
     "list": lambda _: listing(),
     "steer": _steer,

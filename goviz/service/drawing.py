@@ -1,5 +1,7 @@
 """Answers that only read runs: scenes, cards, charts and exports."""
 
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -8,11 +10,13 @@ from goviz.config import Change
 from goviz.config.choices import choose
 from goviz.config.hyperparameters import Hyperparameter
 from goviz.figures import charts
-from goviz.figures.exports import FORMATS, export_bytes
+from goviz.figures.data_files import as_text, csv_bytes
+from goviz.figures.exports import FORMATS, STILLS, export_bytes
+from goviz.figures.force_curves import Part, force_curves
 from goviz.figures.formula import formula_of
 from goviz.figures.scene import scene_of
-from goviz.figures.selection import selection_csv
-from goviz.figures.thumbnails import file_names
+from goviz.figures.selection import selection_rows
+from goviz.figures.thumbnails import file_names, png, thumbnail
 from goviz.geometry.measures import BY_EPOCH
 from goviz.geometry.naming import titles_of
 from goviz.protocol.calls import (
@@ -25,10 +29,12 @@ from goviz.protocol.calls import (
     LossCard,
     Pictures,
     Plot,
+    Prepared,
     Screen,
     Selection,
     Shot,
     Show,
+    Thumbnail,
 )
 from goviz.protocol.scenes import Scene, Slider, View
 from goviz.runs import Run
@@ -60,6 +66,7 @@ def describe(request: Describe) -> LossCard:
         config = config.after([Change(0, "loss", request.loss)])
     card = config.card
     sliders = [slider_of(name, hyperparameter) for name, hyperparameter in config.tunable.items()]
+    sliders = [] if config.is_outside else sliders
     return LossCard(card.title, f"{card.explanation} {card.citation}".strip(), formula_of(card), sliders)
 
 
@@ -77,6 +84,9 @@ def plot(request: Plot) -> Figure:
             return charts.accuracy_curves(run)
         case "angles" | "radii":
             return charts.histograms(frame_at(run, request.step), names, request.view, request.kind)
+        case "tangential" | "radial" | "tangential by class" | "radial by class":
+            part: Part = "radial" if request.kind.startswith("radial") else "tangential"
+            return force_curves(run, request.view, part, by_class=request.kind != part)
         case "confusion":
             return charts.confusion_matrix(frame_at(run, request.step), names, request.view, run.name)
         case measure:
@@ -97,22 +107,32 @@ def files(request: Images) -> FileNames:
     return FileNames(file_names(find_run(request.run), request.images))
 
 
+def image(request: Thumbnail) -> Prepared:
+    return Prepared(png(thumbnail(find_run(request.run), request.image.images, request.image.id, request.sharp)))
+
+
 def selection(request: Selection) -> File:
+    rows = [[as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in selected(request)]
+    return File("selection.csv", np.frombuffer(csv_bytes(rows), np.uint8))
+
+
+def selected(request: Selection) -> list[list[Any]]:
+    """The headings, and a row for each image."""
     pictures = show(Show(request.shots, [], request.view))
     if not request.shots:
         raise GovizError("There is no picture to select from.")
     run, unknowns = find_run(request.shots[0].run), [scene.unknowns for scene in pictures.scenes if scene]
     of_unknowns = next((file_names(run, each.images) for each in unknowns if each), [])
-    table = selection_csv(pictures, request.ids, request.view.split, file_names(run, request.view.split), of_unknowns)
-    return File("selection.csv", np.frombuffer(table, np.uint8))
+    return selection_rows(pictures, request.ids, request.view.split, file_names(run, request.view.split), of_unknowns)
 
 
 def _exported(runs: list[Run], ending: str, screen: Screen | None) -> bytes:
     """Pictures are of what is on the screen, and data of all the runs."""
-    if screen and ending in (".png", ".svg"):
-        from goviz.figures.pictures import screenshot  # Matplotlib takes half a second to import
+    if screen and ending in STILLS:
+        from goviz.figures.paper import figure_of  # Matplotlib takes half a second to import
 
-        return screenshot(screen, show(Show([panel.shot for panel in screen.panels], [], screen.view)), ending[1:])
+        pictures = show(Show([panel.shot for panel in screen.panels], [], screen.view))
+        return figure_of([find_run(panel.shot.run) for panel in screen.panels], pictures, screen).as_bytes(ending)
     if screen and ending in (".gif", ".html"):
         runs = [find_run(panel.shot.run) for panel in screen.panels]
     return export_bytes(runs, ending)

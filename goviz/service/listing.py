@@ -46,7 +46,7 @@ def _stored_row(run: Run, _modified: int) -> Row:
     if status.state is State.UNREADABLE:
         return row
     config = run.config()
-    others = [] if run.from_own_loop else [name for name in config.overrides(with_loss=False) if name != "dataset"]
+    others = [] if run.is_outside else [name for name in config.overrides(with_loss=False) if name != "dataset"]
     return replace(
         row,
         loss=config.shown("loss"),
@@ -54,4 +54,6 @@ def _stored_row(run: Run, _modified: int) -> Row:
         settings=", ".join(f"{name}={config.shown(name)}" for name in others),
         origin=run.about.origin or (run.about.sweep and f"cell of the sweep {run.about.sweep}"),
         message=status.message,
+        is_outside=run.is_outside,
+        judge=status.judge,
     )

@@ -69,7 +69,8 @@ def _landing(run: Run, shot: Shot, request: Probing, asked: Probe) -> Landing:
     frame, company = frame_at(run, shot.step), run.first_config.batch_size - 1
     weights = weights_at(run, frame, shot.step)
     rows = np.random.default_rng(0).permutation(len(frame.test.ids))[:company]
-    probed = inferred("probing:probed", weights, asked, (frame.test.features[rows], frame.test.labels[rows]))
+    others = frame.test.features[rows], frame.test.labels[rows]
+    probed = inferred("probing:probed", weights, asked, others, frame.class_directions)
     frame, _, _ = as_staged(run, frame, shot.step, request.view.unknown)
     return landing_of(run, frame, request.view, probed, amount_text(asked))
 

@@ -5,18 +5,18 @@ import torch
 from torch import Tensor
 
 from goviz import GovizError
-from goviz.geometry.decomposition import radii, split_along_radius
+from goviz.geometry.decomposition import mean_directions, radii
+from goviz.geometry.forces import stored_forces
 from goviz.losses import Loss
-from goviz.runs.frames import Frame, Points, UnknownPoints, UnlabelledPoints
+from goviz.runs.frames import Frame, Points, UnknownPoints, UnlabelledPoints, directions_in
 
 REGION_ANGLES, REGION_RINGS = 720, 28
-LARGEST_FORCE = float(np.finfo(np.float16).max)
 
 Sample = tuple[np.ndarray, Tensor, np.ndarray]  # ids, features, labels
 
 
 def capture(
-    step: int, loss: Loss, test: Sample, train: Sample, batch_size: int, unknown: Sample | None = None
+    step: int, loss: Loss, classes: int, test: Sample, train: Sample, batch_size: int, unknown: Sample | None = None
 ) -> Frame:
     """Raises FloatingPointError rather than make a frame of numbers that are not finite."""
     if not all(features.square().sum(1).isfinite().all() for _, features, _ in filter(None, (test, train, unknown))):
@@ -24,13 +24,15 @@ def capture(
     was_training = loss.training
     loss.eval()  # or it would take these features for a training batch, and move its centres
     try:
-        terms, test_points = points_of(loss, *test, batch_size)
-        _, train_points = points_of(loss, *train, batch_size)
+        marks = {name: mark.detach().cpu().numpy().copy() for name, mark in loss.marks().items()}
+        if test[1].shape[1] > 2 and "directions" not in marks:
+            marks["mean_directions"] = mean_directions(test[1].detach().cpu().numpy(), test[2], classes)
+        terms, test_points = points_of(loss, *test, batch_size, directions_in(marks))
+        _, train_points = points_of(loss, *train, batch_size, directions_in(marks))
         sets: dict[str, UnlabelledPoints] = {"test": test_points, "train": train_points}
         if unknown:
-            ids, features, classes = unknown
-            sets["unknown"] = UnknownPoints(**vars(unlabelled(loss, ids, features)), classes=classes.astype(np.uint16))
-        marks = {name: mark.detach().cpu().numpy().copy() for name, mark in loss.marks().items()}
+            ids, features, kinds = unknown
+            sets["unknown"] = UnknownPoints(**vars(unlabelled(loss, ids, features)), classes=kinds.astype(np.uint16))
         if test_points.features.shape[1] == 2:
             marks |= regions(loss, test_points.features, test[1].device, with_confidence=bool(unknown))
     finally:
@@ -61,7 +63,7 @@ def log_odds(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def points_of(
-    loss: Loss, ids: np.ndarray, features: Tensor, labels: np.ndarray, batch_size: int
+    loss: Loss, ids: np.ndarray, features: Tensor, labels: np.ndarray, batch_size: int, directions: np.ndarray | None
 ) -> tuple[list[str], Points]:
     """The terms' names, and the points with each term's force."""
     # A pair loss's force on a sample depends on its company, so it gets shuffled batches of the training size.
@@ -78,8 +80,8 @@ def points_of(
         parts.append(torch.stack([-len(rows) * _gradient(term, batch) for term in terms.values()]))
     forces = torch.cat(parts, 1)[:, order.argsort()].cpu().numpy()  # (terms, N, D), undoing each batch mean
     points = unlabelled(loss, ids, features)
-    split = split_along_radius(forces, points.features).clip(-LARGEST_FORCE, LARGEST_FORCE).astype(np.float16)
-    return list(terms), Points(**vars(points), labels=labels.astype(np.uint16), forces=split)
+    stored = stored_forces(forces, points.features, labels, directions)
+    return list(terms), Points(**vars(points), labels=labels.astype(np.uint16), **stored)
 
 
 def _gradient(term: Tensor, features: Tensor) -> Tensor:

@@ -129,7 +129,7 @@ class Trainer:
         return self._captured(samples)
 
     def _captured(self, samples: dict[str, Sample]) -> Frame:
-        frame = capture(self.step, self.model.loss, batch_size=self.batches.size, **samples)
+        frame = capture(self.step, self.model.loss, self.classes, batch_size=self.batches.size, **samples)
         return replace(frame, settings=self.config.live_settings)
 
     def state(self) -> dict[str, Tensor]:

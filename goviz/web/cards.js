@@ -1,6 +1,7 @@
 // The parts that the drawer's sections are made of.
 
-import { button, div, element, span } from "./dom.js";
+import { button, div, element, image as imageAt, span } from "./dom.js";
+import { hasImages } from "./points.js";
 
 /** @import { Reading, StoredImage } from "./protocol" */
 /** @import { State } from "./state.js" */
@@ -23,12 +24,8 @@ export function section(title, closing, onClose, ...children) {
 /** A run whose cached images are gone has none to show. @param {State} state @param {StoredImage} image */
 export function thumbnail({ source, overviews }, image) {
   const isOwn = ["test", "train", "unknown"].includes(image.images);
-  if (isOwn && !overviews[0].has_images) return "";
-  const made = element("img", {
-    src: source.image(overviews[0].id, image, true),
-    alt: `Image ${image.id}`,
-    loading: "lazy",
-  });
+  if (isOwn && !hasImages(overviews[0], image.images)) return "";
+  const made = imageAt(source.image(overviews[0].id, image, true), { alt: `Image ${image.id}`, loading: "lazy" });
   made.onload = () => made.classList.toggle("gv-photo", made.naturalWidth > LARGEST_PIXELATED);
   return made;
 }
@@ -39,6 +36,7 @@ export const fileName = (state, image) => span("gv-file", state.fileOf(image));
 /** @param {State} state @param {Reading} reading */
 export function neighbours(state, { neighbours, among }) {
   const nameOf = (/** @type {number} */ id) => state.fileOf({ images: "train", id }) || `Training image ${id}`;
+  if (!neighbours.length) return "";
   const figures = neighbours.map(({ id, label, distance }) =>
     element(
       "figure",
@@ -66,7 +64,8 @@ export function numbers(state, { facts, forces }) {
 }
 
 /** @param {string} opening @param {Reading} reading */
-export function neighboursHint(opening, { among }) {
+export function neighboursHint(opening, { neighbours, among }) {
+  if (!neighbours.length) return "";
   return element("p", { className: "gv-hint" }, `${opening} nearest of ${among.toLocaleString("en")} training images.`);
 }
 

@@ -88,12 +88,12 @@ export class Chart {
     if (!state || !shot) return null;
     const { kind, of_all_runs } = this.options;
     const runs = of_all_runs ? state.lineup.runs : [shot.run];
-    // No chart depends on the threshold, so its slider must not have them drawn again.
+    // No chart depends on the threshold or the turn, so those must not have them drawn again.
     return {
       kind,
       runs,
       step: OF_ONE_FRAME.includes(kind) ? shot.step : null,
-      view: { ...state.sceneView, accept: 0 },
+      view: { ...state.sceneView, accept: 0, turn: [0, 0] },
     };
   }
 

@@ -74,11 +74,13 @@ export class Controls {
       `Steer ${place + 1}. ${this.state.titleOf(place)}`,
     ]);
     offer(this.target, choices, String(steered + 1));
-    setAttributes(this.target, { hidden: overviews.length < 2 });
+    setAttributes(this.target, { hidden: overviews.length < 2 || !overviews.some(({ has_network }) => has_network) });
     this.#updateTransport();
     this.#updateSliders(overview, overview.steering);
     this.#updateNotices();
-    fill(this.findings, overview.findings, () => folded("This run's images", overview.findings));
+    fill(this.findings, overview.findings, () =>
+      folded(overview.has_network ? "This run's images" : "What was found", overview.findings),
+    );
   }
 
   #updateTransport() {
@@ -118,7 +120,7 @@ export class Controls {
 
     for (const slider of this.#sliders) slider.show(Number(settings[slider.spec.name]), Boolean(steering.refusal));
     this.formula.show(picture?.scene.settings.loss === settings.loss ? picture.scene.settings : settings);
-    setText(this.hint, steering.refusal || hintFor(overview, steering.forks, inThePast));
+    setText(this.hint, this.#sliders.length ? steering.refusal || hintFor(overview, steering.forks, inThePast) : "");
     setAttributes(this.node, { hidden: false });
   }
 
@@ -153,10 +155,12 @@ export class Controls {
 
   #updateNotices() {
     const { overviews } = this.state;
+    const isOfAll = (/** @type {string} */ text) =>
+      overviews.every(({ notices }) => notices.some((each) => each.text === text));
     const named = overviews.flatMap(({ name, notices }) =>
       notices.map(({ level, text }) => ({
         level,
-        text: overviews.length > 1 && level !== "info" ? `${name}: ${text}` : text,
+        text: overviews.length > 1 && !(level === "info" && isOfAll(text)) ? `${name}: ${text}` : text,
       })),
     );
     const notices = [...new Map(named.map((notice) => [notice.text, notice])).values()];

@@ -26,6 +26,16 @@ export function button(text, onclick, label) {
   return element("button", { type: "button", onclick, ...(label && { title: label, ariaLabel: label }) }, text);
 }
 
+/** @param {string | Promise<string>} address @param {Partial<HTMLImageElement>} properties */
+export function image(address, properties) {
+  const made = element("img", properties);
+  Promise.resolve(address).then(
+    (src) => Object.assign(made, { src }),
+    () => made.remove(),
+  );
+  return made;
+}
+
 /** @param {string} text @param {(checked: boolean) => unknown} onChange */
 export function checkbox(text, onChange, title = "") {
   const input = element("input", { type: "checkbox", onchange: () => onChange(input.checked) });

@@ -8,6 +8,7 @@ import { isRejected, isUnknown } from "./points.js";
 const OPACITY = 0.8;
 const FAINT_SHARE = 0.22; // of a dot's own colour, against the paper's, where others must stand out
 const REJECTED_SHARE = 0.4; // likewise, of a rejected cross's
+const BEHIND_SHARE = 0.45; // likewise, on the far side in three dimensions
 const SMALLEST_RADIUS = 1.3;
 const LARGEST_RADIUS = 3.6;
 const MARK_RADII = [2.2, 4]; // a cross or a ring needs more room than a dot
@@ -37,18 +38,24 @@ export function paintDots(context, { scene, lefts, tops, rows, standsOut, viewpo
     color.map((part, k) => share * part + (1 - share) * paper[k]);
   const colors = scene.colors.map((color, label) => (label < scene.known ? channelsOf(context, color) : ink));
   const [faint, grey] = [colors.map((color) => paled(color)), paled(ink, REJECTED_SHARE)];
+  const distant = colors.map((color) => paled(color, BEHIND_SHARE));
 
-  // From the back: what is faint, the rejected unknowns, the known images, and the unknowns that got in.
-  /** @type {number[][]} */
-  const layers = [[], [], [], []];
-  for (const row of rows)
-    layers[!standsOut(row) ? 0 : !isUnknown(scene, row) ? 2 : isRejected(scene, row) ? 1 : 3].push(row);
-  for (const [layer, members] of layers.entries()) {
+  /** @param {number} row */
+  function layerOf(row) {
+    if (!standsOut(row)) return "faint";
+    if (isUnknown(scene, row)) return isRejected(scene, row) ? "rejected" : "let in";
+    return scene.behind?.[row] ? "behind" : "known";
+  }
+  /** @type {Record<ReturnType<typeof layerOf>, number[]>} from the back */
+  const layers = { faint: [], behind: [], rejected: [], known: [], "let in": [] };
+  for (const row of rows) layers[layerOf(row)].push(row);
+  for (const [layer, members] of Object.entries(layers)) {
+    const palette = layer === "faint" ? faint : layer === "behind" ? distant : colors;
     for (const row of members) {
       const x = Math.round(lefts[row] * ratio);
       const y = Math.round(tops[row] * ratio);
       if (!(x >= reach && y >= reach && x < width - reach && y < height - reach)) continue;
-      const [red, green, blue] = layer === 1 ? grey : (layer ? colors : faint)[scene.labels[row]];
+      const [red, green, blue] = layer === "rejected" ? grey : palette[scene.labels[row]];
       const { offsets, opacities } = isUnknown(scene, row) ? cross : isRejected(scene, row) ? ring : dot;
       for (let k = 0; k < offsets.length; k++) {
         const at = CHANNELS * (y * width + x) + offsets[k];

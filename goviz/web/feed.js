@@ -1,6 +1,7 @@
 // Keeps the state's lineup, overviews and pictures up with its runs and its view, and with the training.
 
 import { messageOf, oneAtATime, sleep } from "./dom.js";
+import { hasImages } from "./points.js";
 
 /** @import { Lineup, Overview, Pictures, Shot, StageView, View } from "./protocol" */
 /** @import { Picture, State } from "./state.js" */
@@ -48,8 +49,9 @@ export class Feed {
       const showsOthers = state.following && !["", "none"].includes(state.view.unknown);
       await sleep(Math.max(raceRest, showsOthers ? OTHER_IMAGES_REST_MS : 0));
       // Recorded and exported runs never change.
-      if (state.problems.feed || document.hidden || !state.steerable) await sleep(RETRY_MS);
-      if (document.hidden || !state.steerable || !state.overviews.length) continue;
+      const mayChange = state.steerable || state.options.role === "notebook";
+      if (state.problems.feed || document.hidden || !mayChange) await sleep(RETRY_MS);
+      if (document.hidden || !mayChange || !state.overviews.length) continue;
       const interrupted = new Promise((resolve) => {
         this.#interrupt = () => resolve(null);
       });
@@ -176,7 +178,9 @@ export class Feed {
   #shots() {
     const { overviews, view } = this.state;
     const epochOf = (/** @type {Overview} */ { step, steps_per_epoch }) => step / steps_per_epoch;
-    const horizon = view.at ?? Math.min(...overviews.filter(({ active }) => active).map(epochOf));
+    // A busy kernel sends only the newest pictures.
+    const waitedFor = this.state.options.role === "notebook" ? [] : overviews.filter(({ active }) => active);
+    const horizon = view.at ?? Math.min(...waitedFor.map(epochOf));
     const keepsUp = view.space !== "umap"; // UMAP takes seconds, so it shows the timeline's frames alone
     return overviews.map((overview, place) => {
       const { id, frames, steps_per_epoch, active } = overview;
@@ -205,8 +209,11 @@ export class Feed {
     /** @type {Partial<StageView>} */
     const change = {};
     if (view.space === "umap" && overviews.every(({ dimensions }) => dimensions === 2)) change.space = "plane";
-    if (typeof view.term === "number" && (view.term >= terms || terms === 1)) change.term = "all";
-    if (view.images && overviews[0].frames.length && !overviews[0].has_images) change.images = false;
+    if (view.space === "sphere" && overviews.every(({ dimensions }) => dimensions !== 3)) change.space = "plane";
+    if (view.split === "train" && overviews.every(({ training_points }) => training_points === "none"))
+      change.split = "test";
+    if (typeof view.term === "number" && terms && (view.term >= terms || terms === 1)) change.term = "all";
+    if (view.images && overviews[0].frames.length && !hasImages(overviews[0], view.split)) change.images = false;
     if (view.probe && !overviews.some(({ has_network }) => has_network)) change.probe = false;
     if (view.panel > overviews.length) change.panel = 1;
     if (view.shared && overviews.length === 1) change.shared = false;

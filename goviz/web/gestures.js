@@ -1,6 +1,6 @@
 // What the pointer, the wheel and the keyboard do on a panel.
 
-import { setAttributes, svgElement } from "./dom.js";
+import { clamp, setAttributes, svgElement } from "./dom.js";
 
 /** @import { Panel } from "./panel.js" */
 /** @import { Viewport } from "./viewport.js" */
@@ -8,9 +8,12 @@ import { setAttributes, svgElement } from "./dom.js";
 const REACH_PIXELS = { mouse: 14, touch: 24 }; // within which a point is meant
 const CLICK_PIXELS = 5; // a pointer that moves less has clicked
 const WHEEL_PIXELS_PER_DOUBLING = 250;
+const DEGREES_PER_PIXEL = 0.5;
+/** @type {Record<string, number[]>} with Shift, as if dragged by so many pixels */
+const TURNING_KEYS = { ArrowLeft: [-20, 0], ArrowRight: [20, 0], ArrowUp: [0, -20], ArrowDown: [0, 20] };
 
 export class Gestures {
-  /** @type {{path: number[][], viewport: Viewport, moved: boolean} | null} */
+  /** @type {{path: number[][], viewport: Viewport, turn: number[], moved: boolean} | null} */
   #drag = null;
 
   /** @param {Panel} panel */
@@ -33,7 +36,12 @@ export class Gestures {
   /** @param {PointerEvent} event */
   #press(event) {
     if (event.button || !this.panel.drawing) return;
-    this.#drag = { path: [pixelOf(event)], viewport: this.panel.drawing.viewport, moved: false };
+    this.#drag = {
+      path: [pixelOf(event)],
+      viewport: this.panel.drawing.viewport,
+      turn: this.state.view.turn,
+      moved: false,
+    };
     this.panel.canvas.setPointerCapture(event.pointerId);
   }
 
@@ -49,6 +57,7 @@ export class Gestures {
     if (!drag.moved) return;
     if (this.state.tool === "pan")
       this.state.setZoom(this.panel.place, drag.viewport.moved(left - startLeft, top - startTop), "later");
+    else if (this.state.tool === "turn") this.#turn(drag.turn, left - startLeft, top - startTop);
     else if (this.state.tool === "lasso") setAttributes(this.outline, { d: `M${drag.path.join("L")}Z` });
     else setAttributes(this.outline, { d: `M${startLeft},${startTop}H${left}V${top}H${startLeft}Z` });
   }
@@ -62,9 +71,15 @@ export class Gestures {
     if (!drag.moved) {
       const id = this.#nearest(event);
       if (id !== null) state.setView({ focus: id });
-    } else if (state.tool === "pan") state.setView({});
+    } else if (state.tool === "pan" || state.tool === "turn") state.setView({});
     else if (state.tool === "lasso") state.select(this.#inside(drag.path));
     else state.setZoom(panel.place, panel.drawing.viewport.between(drag.path[0], pixelOf(event)), "push");
+  }
+
+  /** The near side follows the pointer. @param {number[]} from @param {number} right @param {number} down */
+  #turn([azimuth, elevation], right, down) {
+    const [across, up] = [azimuth - right * DEGREES_PER_PIXEL, elevation + down * DEGREES_PER_PIXEL].map(Math.round);
+    this.state.setView({ turn: [across % 360, clamp(up, -90, 90)] }, "later");
   }
 
   #endDrag() {
@@ -85,6 +100,11 @@ export class Gestures {
   #stepThroughPoints(event) {
     if (!event.key.startsWith("Arrow") || !this.panel.drawing?.rows.length) return;
     event.preventDefault();
+    if (event.shiftKey && this.state.canTurn) {
+      const [right, down] = TURNING_KEYS[event.key];
+      this.#turn(this.state.view.turn, right, down);
+      return this.state.pushWhenAtRest();
+    }
     const { scene, rows } = this.panel.drawing;
     const forwards = event.key === "ArrowRight" || event.key === "ArrowDown";
     const byClass = rows.toSorted((first, second) => scene.labels[first] - scene.labels[second]);

@@ -55,7 +55,10 @@ export class Inspector {
       this.#updateTooltip();
       const left = Math.min(event.clientX + TOOLTIP_GAP, innerWidth - tooltip.offsetWidth);
       const top = Math.min(event.clientY + TOOLTIP_GAP, innerHeight - tooltip.offsetHeight);
-      tooltip.style.translate = `${left}px ${top}px`;
+      // In a notebook, what is fixed is fixed to the cell.
+      tooltip.style.translate = "";
+      const origin = tooltip.getBoundingClientRect();
+      tooltip.style.translate = `${left - origin.left}px ${top - origin.top}px`;
     }
     if (id === state.hovered) return;
     state.hovered = id;
@@ -81,7 +84,8 @@ export class Inspector {
       if (!first) return [`Image ${focus} is not among this picture's points.`];
       const probing = button("Probe it", () => this.onProbe(first.image));
       probing.hidden = !state.overviews.some(({ has_network }) => has_network);
-      const name = state.fileOf(first.image) || `image ${first.image.id}`;
+      const name =
+        state.fileOf(first.image) || `${state.overviews[0].has_network ? "image" : "point"} ${first.image.id}`;
       return [thumbnail(state, first.image), div("", div("", name), label(first), probing)];
     });
     const cards = panels.flatMap((panel) => {

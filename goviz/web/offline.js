@@ -35,8 +35,8 @@ const source = {
   call: (name, request) => ANSWERS[name]?.(request) ?? Promise.reject(new Error("This needs the goviz app.")),
   image(_run, image) {
     if (!sheet || !(image.images in sheet.starts)) return "";
-    const { starts, columns, width, height } = sheet;
-    const id = starts[image.images] + image.id;
+    const { starts, test_ids, columns, width, height } = sheet;
+    const id = starts[image.images] + (test_ids.length ? test_ids.indexOf(image.id) : image.id);
     const canvas = element("canvas", { width, height });
     canvas.getContext("2d")?.drawImage(sprites, -(id % columns) * width, -Math.floor(id / columns) * height);
     return canvas.toDataURL();

@@ -43,7 +43,7 @@ const PROBE_SIDES = [26, 48]; // of its image
 /** @param {CanvasRenderingContext2D} context @param {Drawing} drawing */
 export function paint(context, drawing) {
   const { scene, view, viewport, theme, ratio } = drawing;
-  const isOnTop = (/** @type {Shape} */ { style }) => ["center", "ring", "boundary"].includes(style);
+  const isOnTop = (/** @type {Shape} */ { style }) => ["center", "ring", "boundary", "wire"].includes(style);
   context.setTransform(ratio, 0, 0, ratio, 0, 0);
   context.lineJoin = "round";
   context.fillStyle = theme.paper;
@@ -80,8 +80,8 @@ function paintShape(context, { style, label, path }, { scene, viewport, theme })
   }
   context.fillStyle = context.strokeStyle =
     style === "accepted" ? ACCEPTED : label === null ? theme.ink : scene.colors[label];
-  context.globalAlpha = FILL_OPACITIES[style] ?? 0.85;
-  context.lineWidth = 1.5;
+  context.globalAlpha = FILL_OPACITIES[style] ?? (style === "wire" ? 0.4 : 0.85);
+  context.lineWidth = style === "wire" ? 1 : 1.5;
   context.setLineDash(DASHES[style] ?? []);
   if (style in FILL_OPACITIES) context.fill("evenodd");
   else context.stroke();

@@ -152,7 +152,7 @@ export class Panel {
   #describe({ id, state, active, frames }) {
     const { options, overviews, steered } = this.state;
     const title = this.state.titleOf(this.place);
-    const isLinked = options.role !== "exported" && options.role !== "live";
+    const isLinked = this.state.isInTheApp && options.role !== "live";
     const isSteerable = this.state.steerable && overviews.length > 1;
     setText(this.title, title);
     setAttributes(this.title, { title, href: isLinked && `/?run=${encodeURIComponent(id)}` });
@@ -169,7 +169,10 @@ export class Panel {
   #glideTo(picture, sharedRange, milliseconds) {
     const { scene, view, shot } = picture;
     const before = this.picture;
-    const comparable = before?.view.split === view.split && before.scene.axes.titles[0] === scene.axes.titles[0];
+    const comparable =
+      before?.view.split === view.split &&
+      before.view.space === view.space &&
+      before.scene.axes.titles[0] === scene.axes.titles[0];
     const needed = sharedRange ?? scene.axes.range;
     const standing =
       comparable && before.shot.run === shot.run && (this.state.following || before.scene.step === scene.step);
@@ -182,8 +185,10 @@ export class Panel {
       comparable ? this.glide : null,
     );
 
-    if (!comparable || before.view.focus !== view.focus) this.#liveTrail = [];
-    if (scene.focus && shot.step === null) {
+    if (!comparable || before.view.focus !== view.focus || String(before.view.turn) !== String(view.turn))
+      this.#liveTrail = [];
+    const keepsItsImage = view.split === "test" || this.state.overviews[this.place].training_points === "images";
+    if (scene.focus && shot.step === null && keepsItsImage) {
       const [x, y] = scene.xy.subarray(2 * scene.focus.row);
       this.#liveTrail = [...this.#liveTrail.slice(-LONGEST_TRAIL), { step: scene.step, at: [x, y] }];
     }
@@ -254,7 +259,7 @@ export class Panel {
     const picked = new Set(scene.picked);
     const isChosen = (/** @type {number} */ row) =>
       selected.size ? selected.has(scene.ids[row]) : picked.has(scene.labels[row]) || isUnknown(scene, row);
-    /** @param {number} id @returns {[string, () => string]} */
+    /** @param {number} id @returns {[string, () => string | Promise<string>]} */
     const imageOf = (id) => {
       const image = storedImage(scene, split, id);
       return [`${shot.run} ${image.images} ${image.id}`, () => source.image(shot.run, image)];

@@ -19,7 +19,11 @@ const COLUMNS = [
   { field: "name", heading: "Name" },
   { field: "state", heading: "State" },
   { field: "epochs", heading: "Epochs" },
-  { field: "accuracy", heading: "Accuracy", text: (row) => percent(row.accuracy) },
+  {
+    field: "accuracy",
+    heading: "Accuracy",
+    text: ({ accuracy, judge }) => percent(accuracy) + (judge === "classifier" ? "" : ` by ${judge}`),
+  },
   { field: "balanced", heading: "Balanced", text: (row) => percent(row.balanced) },
   { field: "loss", heading: "Loss" },
   { field: "dataset", heading: "Data set" },
@@ -132,7 +136,7 @@ export class RunsTable {
     const { field, sign } = this.#order;
     const compare = (/** @type {Row} */ first, /** @type {Row} */ second) => {
       const [one, other] = [first[field] ?? -1, second[field] ?? -1];
-      return sign * (typeof one === "string" ? one.localeCompare(String(other)) : one - Number(other));
+      return sign * (typeof one === "string" ? one.localeCompare(String(other)) : Number(one) - Number(other));
     };
     return (this.#rows ?? []).filter(matches).sort(compare).slice(0, this.#mostShown);
   }
@@ -146,12 +150,16 @@ export class RunsTable {
     return this.#chosen().filter(({ state }) => state !== "unreadable");
   }
 
+  #steerable() {
+    return this.#readable().filter(({ is_outside }) => !is_outside);
+  }
+
   #resumable() {
-    return this.#readable().filter(({ state }) => state !== "finished" && !ACTIVE.includes(state));
+    return this.#steerable().filter(({ state }) => state !== "finished" && !ACTIVE.includes(state));
   }
 
   #stoppable() {
-    return this.#readable().filter(({ state }) => state === "paused" || ACTIVE.includes(state));
+    return this.#steerable().filter(({ state }) => state === "paused" || ACTIVE.includes(state));
   }
 
   #update() {

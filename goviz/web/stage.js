@@ -49,11 +49,13 @@ export class Stage {
     );
     this.drawer = element("aside", { className: "gv-drawer" });
     this.timeline.node.append(this.toolbar.besideTimeline);
+    const unfit = () => (state.overviews[state.steered]?.has_network ? [] : [".onnx"]);
     if (Object.keys(options.formats).length)
-      this.timeline.node.append(exportMenu(source, options.formats, () => this.#onScreen()).node);
+      this.timeline.node.append(exportMenu(source, options.formats, () => this.#onScreen(), unfit).node);
 
     this.problem = element("p", { className: "gv-notice gv-error gv-problem", role: "alert" });
     this.grid = div("gv-grid");
+    this.notices = element("p", { className: "gv-hint" }); // where there are no controls to give them
     this.progress = element("progress", { ariaLabel: "Progress", hidden: true });
     this.facts = span("gv-facts");
     this.legend = span("gv-legend", "−∂loss/∂x", ...["tangential", "radial"].map((name) => this.#key(name)));
@@ -65,6 +67,7 @@ export class Stage {
       div("gv-middle", this.grid, this.drawer),
       this.timeline.node,
       div("gv-footer", this.progress, this.facts, this.crossKey, this.legend),
+      this.notices,
       this.inspector.tooltip,
     );
     parent.append(this.node);
@@ -73,6 +76,8 @@ export class Stage {
     addEventListener("keydown", (event) => event.key === "Escape" && this.inspector.clear(), { signal });
     this.#takeDroppedPictures();
     onThemeChange(this.node, () => this.#restyle());
+    // A notebook's cell that is out of sight has no transitions.
+    if (options.role === "notebook") new IntersectionObserver(() => this.#restyle()).observe(this.node);
     new ResizeObserver(() => this.#arrange()).observe(this.grid);
     state.subscribe(() => this.#update());
     this.configure(options);
@@ -116,6 +121,8 @@ export class Stage {
     const slowest = byProgress.find(({ active }) => active) ?? overviews[this.state.steered];
     setAttributes(this.progress, { hidden: slowest.progress >= 1, value: slowest.progress.toFixed(2) });
     setText(this.facts, this.state.options.role === "lesson" ? "" : slowest.facts);
+    const notices = this.state.options.role === "notebook" ? overviews.flatMap(({ notices }) => notices) : [];
+    setText(this.notices, [...new Set(notices.map(({ text }) => text))].join(" "));
     const hasArrows = scenes.some(({ arrows, focus }) => arrows && (focus || view.term !== "off"));
     setAttributes(this.legend, { hidden: !hasArrows && !this.state.landings.some((landing) => landing?.arrows) });
     setAttributes(this.crossKey, { hidden: !scenes.some(({ unknowns }) => unknowns && !unknowns.threshold) });
@@ -193,7 +200,10 @@ export class Stage {
 
   #onScreen() {
     const panels = this.panels.flatMap((panel) => panel.framing() ?? []);
-    return { runs: this.state.lineup.runs, screen: panels.length ? { view: this.state.view, panels } : null };
+    return {
+      runs: this.state.lineup.runs,
+      screen: panels.length ? { view: this.state.view, panels, size: null, titles: [] } : null,
+    };
   }
 
   /** @param {string} name */

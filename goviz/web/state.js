@@ -30,7 +30,8 @@ export class State {
   selected = new Set();
   /** @type {number | null} */
   hovered = null;
-  tool = "zoom";
+  /** What the user has chosen that dragging does, if anything. */
+  chosenTool = "";
   replaying = false;
   /** By what last went wrong. Each goes once that works again. */
   problems = { address: "", feed: "", command: "" };
@@ -50,13 +51,27 @@ export class State {
     this.options = options;
     this.files = new FileNames(source, () => this.notify());
     this.view = options.view;
-    if (options.role === "exported") return;
+    if (!this.isInTheApp) return;
     this.#address = new Address([...(this.steerable ? ["run"] : []), ...VIEW_NAMES], () => this.#readAddress());
     this.#readAddress();
   }
 
   get steerable() {
     return this.options.role === "live" || this.options.role === "compare";
+  }
+
+  get isInTheApp() {
+    return this.options.role !== "exported" && this.options.role !== "notebook";
+  }
+
+  /** Whether the pictures are of three dimensions, and can be seen from another side. */
+  get canTurn() {
+    return this.options.role !== "exported" && this.pictures.some((picture) => picture?.scene.behind);
+  }
+
+  get tool() {
+    const usual = this.canTurn ? "turn" : "zoom";
+    return this.chosenTool && (this.chosenTool !== "turn" || this.canTurn) ? this.chosenTool : usual;
   }
 
   get training() {
@@ -78,8 +93,8 @@ export class State {
 
   /** @returns {View} */
   get sceneView() {
-    const { space, split, term, focus, classes, unknown, score, accept } = this.view;
-    return { space, split, term, focus, classes, unknown, score, accept };
+    const { space, turn, split, term, focus, classes, unknown, score, accept } = this.view;
+    return { space, turn, split, term, focus, classes, unknown, score, accept };
   }
 
   /** The step of a panel's picture, if its run has gone on since. @param {number} place */

@@ -1,6 +1,6 @@
 // Images in place of dots: as many as fit without overlapping.
 
-import { clamp, element } from "./dom.js";
+import { clamp, image as imageAt } from "./dom.js";
 
 /** @import { Scene } from "./protocol" */
 /** @import { Viewport } from "./viewport.js" */
@@ -21,7 +21,7 @@ export class Thumbnails {
 
   /**
    * @param {Scene} scene @param {number[]} rows @param {Viewport} viewport
-   * @param {(id: number) => [string, () => string]} imageOf what names an image, and its address
+   * @param {(id: number) => [string, () => string | Promise<string>]} imageOf what names an image, and its address
    * @returns {Thumbnail[]}
    */
   choose(scene, rows, viewport, imageOf) {
@@ -48,9 +48,9 @@ export class Thumbnails {
     return chosen.map((row) => ({ row, side, image: this.#image(...imageOf(scene.ids[row])) }));
   }
 
-  /** An exported page takes a while to make an address. @param {string} name @param {() => string} address */
+  /** An exported page takes a while to make an address. @param {string} name @param {() => string | Promise<string>} address */
   #image(name, address) {
-    const image = this.#images.get(name) ?? element("img", { src: address(), onload: this.onLoad });
+    const image = this.#images.get(name) ?? imageAt(address(), { onload: this.onLoad });
     this.#images.set(name, image);
     return image;
   }

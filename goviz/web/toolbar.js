@@ -1,6 +1,7 @@
 // The stage's switches. They change only what is shown, never a run.
 
 import { button, checkbox, div, element, fill, offer, popover, select, setAttributes, span } from "./dom.js";
+import { hasImages } from "./points.js";
 import { toggleUnknowns } from "./unknowns.js";
 import { MOST_COLOURED } from "./view.js";
 
@@ -9,6 +10,7 @@ import { MOST_COLOURED } from "./view.js";
 
 const FLAT_SPACES = { plane: "Plane", unrolled: "Unrolled" };
 const DEEP_SPACES = { plane: "PCA", umap: "UMAP", unrolled: "Angle and radius" };
+const SOLID_SPACES = { plane: "3-D", sphere: "Unit sphere", umap: "UMAP", unrolled: "Angle and radius" };
 const SPLITS = { test: "Test points", train: "Training points" };
 const TOOLS = { zoom: "Zoom", pan: "Pan", lasso: "Lasso" };
 const SWITCHES = /** @type {const} */ ([
@@ -28,6 +30,7 @@ export class Toolbar {
     this.term = select("Forces", (term) =>
       state.setView({ term: term === "all" || term === "off" ? term : Number(term) }),
     );
+    this.showForces = button("Show forces", () => state.setView(viewWithForces(state)));
     this.switches = SWITCHES.map(([name, text]) => ({
       name,
       ...checkbox(text, (on) => state.setView({ [name]: on })),
@@ -36,7 +39,7 @@ export class Toolbar {
     this.unknowns = button("Unknowns", () => toggleUnknowns(state));
     this.probe = button("Probe", () => state.setView({ probe: !state.view.probe }));
     this.tool = select("Dragging", (tool) => {
-      state.tool = tool;
+      state.chosenTool = tool;
       state.notify();
     });
     this.node = div(
@@ -44,6 +47,7 @@ export class Toolbar {
       this.space,
       this.split,
       this.term,
+      this.showForces,
       ...this.switches.map(({ node }) => node),
       this.classes.node,
     );
@@ -63,19 +67,26 @@ export class Toolbar {
     const { view, overviews, pictures, options, tool } = this.state;
     const scenes = pictures.flatMap((picture) => picture?.scene ?? []);
     const exported = options.role === "exported";
-    const flat = overviews.every(({ dimensions }) => dimensions === 2);
-    const projected = overviews.every(({ dimensions }) => dimensions > 2);
-    offer(this.space, Object.entries(flat ? FLAT_SPACES : DEEP_SPACES), view.space);
-    offer(this.split, Object.entries(SPLITS), view.split);
+    const everyRunHas = (/** @type {number} */ count) => overviews.every(({ dimensions }) => dimensions === count);
+    const spaces = everyRunHas(2) ? FLAT_SPACES : everyRunHas(3) ? SOLID_SPACES : DEEP_SPACES;
+    const ofBatches = overviews.every(({ training_points }) => training_points === "batches");
+    const hasNoTraining = overviews.every(({ training_points }) => training_points === "none");
+    const hasForces = scenes.some(({ terms }) => terms.length);
+    offer(this.space, Object.entries(spaces), view.space);
+    offer(this.split, Object.entries({ ...SPLITS, ...(ofBatches && { train: "Training batches" }) }), view.split);
     offer(this.term, termChoices(exported ? [] : scenes, view.term), String(view.term));
-    offer(this.tool, Object.entries(TOOLS), tool);
+    offer(this.tool, Object.entries({ ...(this.state.canTurn && { turn: "Turn" }), ...TOOLS }), tool);
     setAttributes(this.space, { hidden: exported });
-    setAttributes(this.split, { hidden: exported });
-    setAttributes(this.term, { hidden: projected });
+    setAttributes(this.split, { hidden: exported || hasNoTraining });
+    setAttributes(this.term, { hidden: !hasForces });
+    const isElsewhere = Object.entries(viewWithForces(this.state)).some(
+      ([name, value]) => Reflect.get(view, name) !== value && name !== "term",
+    );
+    setAttributes(this.showForces, { hidden: exported || hasNoTraining || hasForces || !isElsewhere });
     const offered = {
-      regions: !projected,
+      regions: scenes.some(({ regions, unknowns }) => regions.length || (unknowns?.threshold && everyRunHas(2))),
       mistakes: true,
-      images: overviews[0].has_images,
+      images: hasImages(overviews[0], view.split),
       shared: overviews.length > 1,
     };
     for (const { name, input, node } of this.switches) {
@@ -88,6 +99,16 @@ export class Toolbar {
     setAttributes(this.probe, { hidden: !hasNetwork, "aria-pressed": String(view.probe) });
     this.classes.update(exported ? undefined : scenes[0]);
   }
+}
+
+/** The nearest view that has any. @param {State} state @returns {Partial<StageView>} */
+function viewWithForces({ overviews: [{ dimensions, training_points }], view }) {
+  const isProjection = dimensions > 3 || view.space === "umap";
+  return {
+    space: isProjection ? "unrolled" : view.space,
+    split: training_points === "batches" ? "train" : view.split,
+    term: "all",
+  };
 }
 
 /** @param {Scene[]} scenes @param {StageView["term"]} chosen */

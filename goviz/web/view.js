@@ -33,7 +33,11 @@ function parseZoom(text) {
 
 /** @type {{[Name in keyof StageView]: (name: string, texts: string[]) => StageView[Name]}} */
 const PARSERS = {
-  space: oneOf("plane", "unrolled", "umap"),
+  space: oneOf("plane", "sphere", "unrolled", "umap"),
+  turn(name, [text]) {
+    const [azimuth, elevation = ""] = text.split(",");
+    return [parseNumber(name, azimuth, -360, 360), parseNumber(name, elevation, -90, 90)];
+  },
   split: oneOf("test", "train"),
   term: (name, texts) => (/^\d$/.test(texts[0]) ? Number(texts[0]) : oneOf("all", "off")(name, texts)),
   focus: (name, [text]) => parseNumber(name, text, -MOST, MOST, true),

@@ -1,11 +1,11 @@
-// Where a widget gets its data. The app's source is a WebSocket to the service; an exported page has its own.
+// Where a widget gets its data. The app's source is a WebSocket to the service; an exported page and a notebook have their own.
 
 /** @import { Answer, Calls, StoredImage } from "./protocol" */
 
 /**
  * @typedef {object} Source
  * @property {<Name extends keyof Calls>(name: Name, request: Calls[Name]["request"]) => Promise<Calls[Name]["reply"]>} call
- * @property {(run: string, image: StoredImage, sharp?: boolean) => string} image the address of a point's image
+ * @property {(run: string, image: StoredImage, sharp?: boolean) => string | Promise<string>} image the address of a point's image
  */
 
 /** @type {Record<string, new (buffer: ArrayBuffer, offset: number, length: number) => unknown>} */

@@ -174,7 +174,7 @@ def test_each_view_keeps_its_zoom_and_back_and_the_address_agree(visit):
 def test_an_exported_picture_is_what_is_on_screen(visit):
     page = visit("?run=go&at=1&space=unrolled&term=1&zoom=unrolled.1:100,200,0,2")
     expect(page.locator(STAGE)).to_have_attribute("data-step", "468")
-    texts = re.findall("<!-- (.*?) -->", download(page, "SVG picture").decode())
+    texts = re.findall(">([^<]*)</text>", download(page, "SVG picture").decode())
     assert {"100", "200", "angle (°)"} <= set(texts) and "300" not in texts and "epoch 1 ·" in " ".join(texts)
     page.get_by_label("Images", exact=True).check()
     expect(page.locator(STAGE)).not_to_have_attribute("data-images", "0")

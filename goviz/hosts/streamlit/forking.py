@@ -17,6 +17,8 @@ from goviz.service.steering import start
 
 
 def button(on_stage: OnStage | None) -> None:
+    if on_stage and on_stage.steered.is_outside:
+        return
     if st.button("Fork", icon=":material/fork_right:", disabled=not on_stage) and on_stage:
         run, epochs = on_stage.steered, lineage.forkable_epochs(on_stage.steered)
         # Without a past frame on the stage, the middle leaves both futures something to show.

@@ -69,7 +69,7 @@ def race_card(on_stage: OnStage | None) -> None:
 
 
 def _inheriting(on_stage: OnStage | None) -> Settings:
-    if not on_stage or on_stage.steered.from_own_loop:
+    if not on_stage or on_stage.steered.is_outside:
         return Settings({}, "" if on_stage else Config.loss)
     config = replace(on_stage.sliders(), epochs=on_stage.steered.first_config.epochs)
     overrides, missing = config.overrides(with_loss=not config.own_card), ""

@@ -4,14 +4,13 @@ import asyncio
 from contextlib import suppress
 
 import msgspec
-import numpy as np
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from goviz import GovizError
-from goviz.figures.thumbnails import png, read_images, sharp_image
+from goviz.figures.thumbnails import png, thumbnail
 from goviz.paths import WEB, plotly_js
 from goviz.runs.store import find_run
 from goviz.service.calls import answer
@@ -48,8 +47,7 @@ def script(request: Request) -> Response:
 def image(request: Request) -> Response:
     given = request.query_params
     try:
-        run, images, id = find_run(given["run"]), given["split"], int(given["id"])
-        pixels = sharp_image(run, images, id) if "sharp" in given else read_images(run, images, np.array([id]))[0]
+        pixels = thumbnail(find_run(given["run"]), given["split"], int(given["id"]), "sharp" in given)
     except (GovizError, OSError, LookupError, ValueError) as error:
         return PlainTextResponse(str(error), 404)
     return Response(png(pixels), media_type="image/png", headers={"Cache-Control": "max-age=3600"})
