@@ -25,3 +25,14 @@ def goviz(home, *words):
     command, environment = [sys.executable, "-m", "goviz", *map(str, words)], os.environ | {"GOVIZ_HOME": str(home)}
     out = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
     return time.perf_counter() - began, json.loads(out) if "--json" in words else out
+
+
+def measured(home, what, *words):
+    # A child's peak counts its parent's memory at the fork, so a small process stands between.
+    script = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command, began = [sys.executable, "-c", script, sys.executable, "-m", "goviz", *words], time.perf_counter()
+    kilobytes = int(subprocess.check_output(command, env=os.environ | {"GOVIZ_HOME": str(home)}))
+    report(f"{what} ({kilobytes / 1e6:.2f} GB)", time.perf_counter() - began, "s")

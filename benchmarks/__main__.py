@@ -19,6 +19,7 @@ BENCHMARKS = {
         "pages": ("cold_train", "actions", "lessons", "many_runs"),
         "questions": ("probe", "unknown_images", "being_asked", "large_measures"),
         "photos": ("extraction", "photos", "finetuning", "many_photos"),
+        "outside": ("recorder", "importing", "figures"),
         "pictures": ("against_plotly",),
     }.items()
     for name in names

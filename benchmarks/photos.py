@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 
-from benchmarks import ROUNDS, goviz, report, report_rounds
+from benchmarks import ROUNDS, goviz, measured, report, report_rounds
 from goviz import load
 from goviz.config import parse_config
 from goviz.config.cards import cards
@@ -182,14 +180,3 @@ def many_photos(home):
         measured(own_home, f"{count:,} photos: train", "train", "--dataset", folder, *flags)
         measured(own_home, "  suspects", "suspects", next(own_home.glob("*/run.json")).parent)
         measured(own_home, "  choose, of one loss", "choose", folder, "--loss", "go", *flags)
-
-
-def measured(home, what, *words):
-    # A child's peak counts its parent's memory at the fork, so a small process stands between.
-    script = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command, began = [sys.executable, "-c", script, sys.executable, "-m", "goviz", *words], time.perf_counter()
-    kilobytes = int(subprocess.check_output(command, env=os.environ | {"GOVIZ_HOME": str(home)}))
-    report(f"{what} ({kilobytes / 1e6:.2f} GB)", time.perf_counter() - began, "s")
