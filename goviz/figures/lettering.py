@@ -32,9 +32,10 @@ def draw_title(panel: Axes, scene: Scene, title: str, with_facts: bool = True) -
     panel.set_title("\n".join(lines), size=TITLE_SIZE * min(1, room / widest), y=1, parse_math=False)
 
 
-def draw_key(panel: Axes) -> Bbox:
-    """Of the arrows' colours. Gives the room that it takes, in points."""
-    for line, (name, color) in enumerate(FORCE_COLORS.items()):
+def draw_key(panel: Axes, parts: list[str]) -> Bbox:
+    """Of the colours of these parts of a force. Gives the room that it takes, in points."""
+    for line, name in enumerate(parts):
+        color = FORCE_COLORS[name]
         corner = (3, 3 + 1.2 * KEY_SIZE * line)
         panel.annotate(
             f"→ {name}", (0, 0), corner, "axes fraction", "offset points", size=KEY_SIZE, color=color, zorder=6

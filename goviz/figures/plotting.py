@@ -1,6 +1,7 @@
 """One scene on one of Matplotlib's axes. paint.js does the same on a canvas."""
 
 import textwrap
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -13,7 +14,7 @@ from matplotlib.path import Path as Outline
 
 from goviz.datasets.decoding import opened
 from goviz.figures.lettering import draw_key, draw_tags, draw_title
-from goviz.figures.palette import ACCEPTED, RADIAL, TANGENTIAL, UNPICKED
+from goviz.figures.palette import ACCEPTED, FORCE_COLORS, RADIAL, TANGENTIAL, UNPICKED
 from goviz.figures.thumbnails import read_images
 from goviz.phrases import some
 from goviz.protocol.basics import Range
@@ -28,6 +29,7 @@ MOST_VECTOR_DOTS = 20_000  # more go into SVG and PDF as one image
 FOOTNOTE_LETTERS = 64
 FOOTNOTE_DROP = 30  # in points, to clear the ticks and the axis's title
 ROUNDS = 12  # in which the classes take turns to draw their dots, or the last would hide the others
+SHORTEST_ARROW = 0.002  # of the panel's shorter side
 PROBE_POINTS = 22  # the side of its image
 DOT_ALPHA, BEHIND_ALPHA, FAINT_ALPHA = 0.8, 0.3, 0.1
 FILL_ALPHAS = {"region": 0.075, "band": 0.15, "accepted": 0.16}
@@ -72,8 +74,14 @@ def draw_as_on_screen(panel: Axes, run: Run, scene: Scene, view: StageView, fram
         _arrows(panel, scene.xy[scene.arrows.rows][shown], scene.arrows.vectors[shown] * side, bold=bool(scene.focus))
     if framing.probe:
         _probe(panel, scene, framing.probe, side)
-    has_arrows = bool(scene.arrows or (framing.probe and framing.probe.arrows))
-    _labels(panel, scene, framing.range, footnotes(scene, framing.probe), has_arrows)
+    _labels(panel, scene, framing.range, footnotes(scene, framing.probe), _parts_drawn(scene, framing.probe))
+
+
+def _parts_drawn(scene: Scene, probe: ProbeOnScreen | None) -> list[str]:
+    """Those of the force that have an arrow long enough to see."""
+    vectors = [*(scene.arrows.vectors.ravel() if scene.arrows else ()), *(probe.arrows if probe else ())]
+    longest = np.abs(np.reshape(vectors, (-1, 2, 2))).max((0, 2), initial=0)
+    return [name for name, length in zip(FORCE_COLORS, longest, strict=True) if length > SHORTEST_ARROW]
 
 
 def _probe(panel: Axes, scene: Scene, probe: ProbeOnScreen, side: np.ndarray) -> None:
@@ -168,7 +176,7 @@ def _shapes(panel: Axes, scene: Scene, shapes: list[Shape]) -> None:
             panel.plot(*shape.path.T, LINE_STYLES[shape.style], color=color, linewidth=0.8)
 
 
-def _labels(panel: Axes, scene: Scene, edges: Range, notes: list[str], has_arrows: bool = False) -> None:
+def _labels(panel: Axes, scene: Scene, edges: Range, notes: list[str], parts: Sequence[str] = ()) -> None:
     """The axes, the footnotes and the tags."""
     left, right, bottom, top = edges
     panel.set(xlim=(left, right), ylim=(bottom, top))
@@ -184,4 +192,4 @@ def _labels(panel: Axes, scene: Scene, edges: Range, notes: list[str], has_arrow
     if notes:
         text, drop = "\n".join(notes), (0, -FOOTNOTE_DROP)
         panel.annotate(text, (0, 0), drop, "axes fraction", "offset points", va="top", size=7, parse_math=False)
-    draw_tags(panel, scene, [draw_key(panel)] if has_arrows else [])
+    draw_tags(panel, scene, [draw_key(panel, list(parts))] if parts else [])

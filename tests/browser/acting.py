@@ -17,13 +17,13 @@ from goviz.runs import Run
 from goviz.runs.store import find_run
 from tests.driving import BROWSER, STAGE, press, slider, wait_until
 
-MARKS = [
-    pytest.mark.xdist_group("browser"),  # one app and one browser are enough for two cores
-    pytest.mark.skipif(
-        not BROWSER and not os.environ.get("CI"),
-        reason="no Chromium or Chrome on PATH; install one, or set GOVIZ_BROWSER",
-    ),
-]
+NEEDS_BROWSER = pytest.mark.skipif(
+    not BROWSER and not os.environ.get("CI"),
+    reason="no Chromium or Chrome on PATH; install one, or set GOVIZ_BROWSER",
+)
+MARKS = [pytest.mark.xdist_group("browser"), NEEDS_BROWSER]  # two cores have room for one app that trains
+# These hardly train in the app, so the other process can take them, and the two end together.
+AT_REST_MARKS = [pytest.mark.xdist_group("browser at rest"), NEEDS_BROWSER]
 LONG = "train_size=1600&holdout=600&batch_size=32&epochs=1000"
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from goviz.lessons.catalog import GUARDED, recorded
 from tests.browser.acting import (
-    MARKS,
+    AT_REST_MARKS,
     canvas,
     drag,
     edges,
@@ -15,7 +15,7 @@ from tests.browser.acting import (
 )
 from tests.driving import STAGE, press, slider, wait_until
 
-pytestmark = MARKS
+pytestmark = AT_REST_MARKS
 NOTE_LABELS = """
     const { fillText, fillRect } = CanvasRenderingContext2D.prototype;
     CanvasRenderingContext2D.prototype.fillRect = function (...box) {

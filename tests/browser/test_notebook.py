@@ -6,11 +6,11 @@ from playwright.sync_api import expect
 
 from goviz.paths import APP
 from goviz.runs.store import list_runs
-from tests.browser.acting import MARKS, canvas, drag
+from tests.browser.acting import AT_REST_MARKS, canvas, drag
 from tests.browser.conftest import PATIENCE_MS
 from tests.driving import STAGE, jupyter_lab, new_context, wait_until
 
-pytestmark = MARKS
+pytestmark = AT_REST_MARKS
 
 
 def test_the_example_is_live_while_it_trains_and_its_lasso_gives_a_data_frame(browser, home, tmp_path):

@@ -4,13 +4,13 @@ import numpy as np
 from playwright.sync_api import expect
 
 from goviz.figures.palette import TANGENTIAL
-from tests.browser.acting import MARKS, canvas, download, drag, expect_in_address, painted, pixels_of, places_of
+from tests.browser.acting import AT_REST_MARKS, canvas, download, drag, expect_in_address, painted, pixels_of, places_of
 from tests.conftest import finished, new_run
 from tests.driving import STAGE, press, wait_until
 from tests.test_importing import LABELS, embeddings
 from tests.test_recorder import supcon_under_autocast_and_a_scaler
 
-pytestmark = MARKS
+pytestmark = AT_REST_MARKS
 
 
 def expect_no_steering(page):

@@ -14,12 +14,12 @@ from goviz.figures.exports import export
 from goviz.photos.rankings import stored_rankings
 from goviz.runs import Run
 from goviz.runs.store import create_run
-from tests.browser.acting import MARKS, canvas, drag, expect_state, fill, pixel_of, train
+from tests.browser.acting import AT_REST_MARKS, canvas, drag, expect_state, fill, pixel_of, train
 from tests.conftest import HOSTILE, finished, posix_only
 from tests.driving import STAGE, press
 from tests.photos import settings_in
 
-pytestmark = MARKS
+pytestmark = AT_REST_MARKS
 
 
 def downloaded(page, name):

@@ -13,8 +13,8 @@ from goviz.figures.palette import RADIAL, TANGENTIAL
 from goviz.lessons.catalog import SHOWCASE, recorded
 from goviz.runs import lineage
 from tests.browser.acting import (
+    AT_REST_MARKS,
     LONG,
-    MARKS,
     PHONE,
     canvas,
     download,
@@ -30,7 +30,7 @@ from tests.browser.acting import (
 from tests.conftest import finished, lose_cached_images, run_on, write_digits
 from tests.driving import STAGE, grip, press, shown_step, slider, wait_until
 
-pytestmark = MARKS
+pytestmark = AT_REST_MARKS
 
 
 def painted_arrow(page, color, feature):
