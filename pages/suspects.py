@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from goviz.figures.data_files import as_text, csv_bytes
+from goviz.figures.data_files import as_cells, csv_bytes
 from goviz.hosts.streamlit import galleries, job, stored_runs, visit
 from goviz.photos.suspects import FOLDS, duplicate_rows, judge_of, stored_findings, suspect_rows
 from goviz.runs import Run
@@ -20,7 +20,7 @@ def gallery(run: Run, listed: list[Any], show: Callable[..., None], rows_of: Cal
         st.markdown("None were found.")
         return
     rows, kept = rows_of(run, listed), visit.current().kept
-    cells = [[as_text(cell) if isinstance(cell, str) else cell for cell in row.values()] for row in rows]
+    cells = [as_cells(row.values()) for row in rows]
     st.download_button("Download as CSV", csv_bytes([rows[0], *cells]), file, key=file, on_click="ignore")
     show(run, listed[: (count := kept.get(file, AT_A_TIME))])
     if count < len(listed):

@@ -36,20 +36,31 @@ def wait_until(condition, seconds=120):
 @contextmanager
 def serving(home, command=STREAMLIT_RUN, cwd=None, **environment):
     """The server's process, with its `url` and `home`. `command` ends in the flag that takes the port."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = _free_port()
     environment = os.environ | {"GOVIZ_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"} | environment
     server = psutil.Popen([*command, str(port)], env=environment, cwd=cwd, stdout=subprocess.DEVNULL)
     server.url, server.home = f"http://127.0.0.1:{port}", home
+    with _answering(server, f"{server.url}/_stcore/health"):
+        yield server
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def _answering(server, address):
+    """Waits until it answers there, and ends it afterwards."""
 
     def answers():
-        assert server.poll() is None, "the app exited"
-        with suppress(OSError), urlopen(f"{server.url}/_stcore/health"):
+        assert server.poll() is None, "the server exited"
+        with suppress(OSError), urlopen(address):
             return True
 
     try:
         wait_until(answers)
-        yield server
+        yield
     finally:
         with suppress(psutil.NoSuchProcess):
             server.terminate()
@@ -59,25 +70,15 @@ def serving(home, command=STREAMLIT_RUN, cwd=None, **environment):
 @contextmanager
 def jupyter_lab(folder):
     """Its address, for the token `test`. It keeps to that folder, and asks nothing of the internet."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        url = f"http://127.0.0.1:{(port := probe.getsockname()[1])}"
+    port = _free_port()
+    url = f"http://127.0.0.1:{port}"
     flags = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=test"]
     flags += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
     flags += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--log-level=ERROR"]
     homes = {name: str(folder / ".jupyter") for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR")}
     server = psutil.Popen([sys.executable, "-m", "jupyterlab", *flags], cwd=folder, env=os.environ | homes)
-
-    def answers():
-        assert server.poll() is None, "JupyterLab exited"
-        with suppress(OSError), urlopen(f"{url}/api"):
-            return True
-
-    try:
-        wait_until(answers)
+    with _answering(server, f"{url}/api"):
         yield url
-    finally:
-        server.terminate()
-        server.wait(90)
 
 
 def unpacked(answer):

@@ -35,7 +35,7 @@ def csv(runs: Sequence[Run]) -> bytes:
     for run, title, settings in zip(runs, titles_of(runs), varied, strict=True):
         test, names = run.last_epoch_frame().test, list(map(as_text, run.status().class_names))
         run_id, blanks = as_text(run.id), [""] * (width - test.features.shape[1])
-        about = [as_text(each) if isinstance(each, str) else each for each in (title, *settings.values())]
+        about = as_cells([title, *settings.values()])
         images = zip(test.ids, test.labels, test.predictions, test.features, _files(run, test), strict=True)
         for number, label, guess, feature, file in images:
             classes = [label, guess, names[label], names[guess]]
@@ -78,6 +78,11 @@ def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
     """Excel reads a file as UTF-8 only if it begins with the byte order mark, which plain ASCII can do without."""
     writer(text := StringIO()).writerows(rows)
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def as_cells(row: Iterable[Any]) -> list[Any]:
+    """Its text stays text, and its numbers numbers."""
+    return [as_text(cell) if isinstance(cell, str) else cell for cell in row]
 
 
 def as_text(cell: str) -> str:

@@ -10,7 +10,7 @@ from goviz.config import Change
 from goviz.config.choices import choose
 from goviz.config.hyperparameters import Hyperparameter
 from goviz.figures import charts
-from goviz.figures.data_files import as_text, csv_bytes
+from goviz.figures.data_files import as_cells, csv_bytes
 from goviz.figures.exports import FORMATS, STILLS, export_bytes
 from goviz.figures.force_curves import Part, force_curves
 from goviz.figures.formula import formula_of
@@ -112,7 +112,7 @@ def image(request: Thumbnail) -> Prepared:
 
 
 def selection(request: Selection) -> File:
-    rows = [[as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in selected(request)]
+    rows = map(as_cells, selected(request))
     return File("selection.csv", np.frombuffer(csv_bytes(rows), np.uint8))
 
 
