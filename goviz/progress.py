@@ -33,7 +33,7 @@ class Bar(tqdm):
         super().__init__(**options | {"mininterval": 0.5 if sys.stderr.isatty() else 10})
 
     def update(self, n: float | None = 1) -> bool | None:
-        if _IS_STOPPED.get()():
+        if is_told_to_stop():
             raise Stopped
         return super().update(n)
 
@@ -63,9 +63,18 @@ def watched(report: Callable[[Progress], None], is_stopped: Callable[[], bool]) 
         def isatty(self) -> bool:
             return True
 
-    token = _IS_STOPPED.set(is_stopped)
+    with stopped_by(is_stopped), redirect_stderr(Echo()):
+        yield
+
+
+@contextmanager
+def stopped_by(condition: Callable[[], bool]) -> Iterator[None]:
+    token = _IS_STOPPED.set(condition)
     try:
-        with redirect_stderr(Echo()):
-            yield
+        yield
     finally:
         _IS_STOPPED.reset(token)
+
+
+def is_told_to_stop() -> bool:
+    return _IS_STOPPED.get()()

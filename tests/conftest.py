@@ -23,6 +23,7 @@ hypothesis_settings.load_profile("seeded")
 # Real training on real digits, cut down to eight steps an epoch.
 QUICK = {"train_size": 256, "holdout": 200, "batch_size": 32, "epochs": 2, "device": "cpu"}
 QUICK_FLAGS = [word for name, value in QUICK.items() for word in ("--set", f"{name}={value}")]
+SWITCHED = {"alpha": "auto", "lam": "auto", "covariance": 1, "hidden": 16, "side_head": 1}
 HOSTILE = '=1+1 <img src=x onerror="window.hacked=1"> **b** $x$ <!--<script>'
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links or file names")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")

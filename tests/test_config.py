@@ -50,6 +50,7 @@ def test_settings_survive_json_and_their_shortest_form(loss, recipe, data):
         for name, hyperparameter in (cards()[loss].hyperparameters | HYPERPARAMETERS).items()
     }
     network = "timm/resnet18" if values["finetune"] else "samplenet"
+    values |= {"hidden": 0, "side_head": 0} if values["finetune"] else {}
     config = parse_config({"loss": loss, "recipe": recipe, "network": network, **values})
     assert Config.from_json(json.loads(json.dumps(config.to_json()))) == config
     assert parse_config(config.overrides()) == config

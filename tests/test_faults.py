@@ -98,9 +98,9 @@ def test_a_run_deleted_while_it_trains_fails_alone():
     race.enter(doomed)
     race.enter(other)
     shutil.rmtree(doomed.path, ignore_errors=True)  # Windows keeps the lock's file
-    while race.sessions:
+    while race.entrants:
         race.advance()
-    assert list(race.failures) == [doomed] and other.status().state == "finished" and list_runs() == [other]
+    assert list(race.lane.failures) == [doomed] and other.status().state == "finished" and list_runs() == [other]
 
 
 @pytest.mark.parametrize("name", ["run.json", "status.json", "changes.json"])

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
+from sklearn.metrics import silhouette_score
 
 from goviz.geometry.comparison import clearly_above, group_by_seed, on_same_images
 from goviz.geometry.decomposition import split_along_radius
 from goviz.geometry.diagnosis import diagnose
-from goviz.geometry.measures import confusion, measure_frame
+from goviz.geometry.measures import confusion, measure_frame, silhouette
 from goviz.geometry.projections import project
 from goviz.geometry.tables import measure_table
 from goviz.runs.frames import Frame, Points
@@ -132,3 +133,12 @@ def test_a_row_keeps_its_name_when_one_seed_is_renamed():
     runs = [finished(new_run(seed=seed, epochs=1)) for seed in (0, 1)]
     rename_run(runs[0], "mine")
     assert [group.name for group in group_by_seed(runs) + group_by_seed(runs[:1])] == ["GO", "mine"]
+
+
+@given(st.integers(3, 80), st.integers(2, 30), st.integers(0, 999))
+def test_the_silhouette_is_scikit_learns(count, classes, seed):
+    random = np.random.default_rng(seed)
+    features, labels = random.normal(size=(count, 3)).round(), random.integers(classes, size=count)
+    expected = silhouette_score(features, labels) if 1 < len(set(labels)) < count else np.nan
+    with np.errstate(all="ignore"):
+        assert silhouette(features, labels) == pytest.approx(expected, abs=1e-9, nan_ok=True)

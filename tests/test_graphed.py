@@ -5,7 +5,7 @@ from goviz.config import Change, parse_config
 from goviz.datasets import open_dataset
 from goviz.training.graphed import GraphedTrainer
 from goviz.training.trainer import Trainer
-from tests.conftest import QUICK, needs_cuda
+from tests.conftest import QUICK, SWITCHED, needs_cuda
 
 LOSSES = ["go", "softmax", "center", "ring", "lgm", "gcpl", "sl", "gce", "lsoftmax"]
 
@@ -36,7 +36,7 @@ def tuned_run(kind, **given):
                 trainer.config.after(
                     Change(6, name, hyperparameter.stops[-2])
                     for name, hyperparameter in hyperparameters
-                    if not hyperparameter.whole
+                    if not hyperparameter.whole and name not in given
                 )
             )
         terms = trainer.train_step(0.002 * (1 + step % 3))
@@ -44,14 +44,14 @@ def tuned_run(kind, **given):
 
 
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("given", [*({"loss": loss} for loss in LOSSES), SWITCHED], ids=[*LOSSES, "switched"])
 @pytest.mark.parametrize(
     ("kind", "device"),
     [(Rehearsed, "cpu"), pytest.param(GraphedTrainer, "cuda", marks=[pytest.mark.cuda, needs_cuda])],
 )
-def test_graphed_and_eager_steps_agree_through_tuning(kind, device, loss, recipe):
+def test_graphed_and_eager_steps_agree_through_tuning(kind, device, given, recipe):
     (graphed, terms), (_, expected) = (
-        tuned_run(each, loss=loss, recipe=recipe, device=device) for each in (kind, Trainer)
+        tuned_run(each, **given, recipe=recipe, device=device) for each in (kind, Trainer)
     )
     assert graphed.replay and getattr(graphed, "captures", 1) == 1
     assert torch.allclose(terms, expected, rtol=0.02, atol=1e-3)

@@ -262,7 +262,7 @@ def test_a_run_in_training_is_probed_with_its_live_weights_and_ends_the_same(mon
     race.enter(run)
     send(run, Action.RESUME)
     images, landed = dataset_of(run).test.images, 0
-    while race.sessions:
+    while race.entrants:
         mark_watched(run)
         race.advance()
         frame, (landing,) = run.frame(), probed([run.id], images[0])["landings"]

@@ -16,6 +16,7 @@ from goviz.losses._building import build_loss
 from goviz.paths import APP
 
 HYPERPARAMETERS_BY_LOSS = [(loss, name) for loss, card in cards().items() for name in card.hyperparameters]
+HYPERPARAMETERS_BY_LOSS.remove(("go", "covariance"))  # which is part of the classifier
 
 
 def make(name, dimensions=2, **values):

@@ -95,7 +95,7 @@ def test_a_child_of_the_worker_gets_none_of_its_pipes():
 
 
 def test_the_plain_layout_trains_as_channels_last_does(monkeypatch):
-    monkeypatch.setattr("goviz.networks.pooled.fuse_pooling", lambda *_: None)  # the layers that a GPU runs
+    monkeypatch.setattr("goviz.training.trainer.is_light", lambda _: False)  # the layers that a GPU runs
     usual = Trainer(parse_config(QUICK | {"bf16": 0}), open_dataset("mnist", 200))
     expected = [usual.train_step(0.002)["tangential"] for _ in range(2)]
     plain_layout = device.memory_format(torch.device("mps"))

@@ -34,10 +34,10 @@ def racing(*runs):
 
 
 def play(started, until=lambda: False, each_round=lambda: None):
-    while started.sessions and not until():
+    while started.entrants and not until():
         each_round()
         started.advance()
-    assert not started.failures
+    assert not started.lane.failures
 
 
 def test_a_drag_is_one_entry_and_one_mark_and_replays_exactly():
@@ -95,7 +95,7 @@ def test_whatever_seeds_are_told_happens_to_all_at_one_step():
 
 def test_a_value_sent_during_the_last_step_still_counts():
     started = racing(run := new_run())
-    play(started, until=lambda: started.sessions[run].step == 16)
+    play(started, until=lambda: started.entrants[run].step == 16)
     send(run, Action.TUNE, lam=1)
     play(started)
     assert run.changes() == [(16, "lam", 1), (16, "epochs", 5)] and run.status().epochs_done == 5 and not pending(run)
@@ -103,7 +103,7 @@ def test_a_value_sent_during_the_last_step_still_counts():
 
 def test_tuning_a_paused_run_moves_its_forces_and_nothing_else():
     started = racing(run := new_run())
-    play(started, until=lambda: started.sessions[run].step == 5)
+    play(started, until=lambda: started.entrants[run].step == 5)
     send(run, Action.PAUSE)
     play(started)
     before = run.frame()

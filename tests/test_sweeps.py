@@ -32,7 +32,14 @@ def sweep_file(folder, text):
 
 def test_every_shipped_sweep_validates():
     counts = [len(read_sweep(Path(path.stem), {}).cells) for path in sorted(SHIPPED.iterdir())]
-    assert counts == [21, 24, 21, 6, 9, 9, 9, 9, 3]
+    assert counts == [96, 5, 222, 21, 24, 21, 6, 9, 9, 9, 9, 3]
+
+
+def test_a_loss_can_have_axes_of_its_own(tmp_path):
+    file = sweep_file(tmp_path, "[grid]\nlam = [0.5]\n[grid.GO]\nlambda = [0, 'auto']\n[grid.ring]\n[grid.softmax]")
+    titles = [[cell.title for cell in read_sweep(file, flags).cells] for flags in ({}, {"loss": "go"}, {"lam": 1})]
+    assert titles[0] == ["GO, λ = 0", "GO, λ = auto", "Ring, λ = 0.5", "Soft-max"]
+    assert titles[1:] == [titles[0][:2], ["GO, λ = 1", "Ring, λ = 1", "Soft-max"]]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +48,10 @@ def test_every_shipped_sweep_validates():
         ("[gird]", "title, settings, grid; not 'gird'"),
         ("[grid]\nlamda = [1]", "not 'lamda'. Did you mean lam"),
         ("[grid]\nlam = 1", "must be a list"),
+        ("[grid.go]\nlam = 1", "must be a list"),
+        ("[grid.goo]\nlam = [1]", "loss must be one of"),
+        ("[grid.softmax]\nlam = [1]", "a setting for softmax"),
+        ("[grid]\nloss = ['go']\n[grid.ring]\nlam = [1]", "ring, which is not among"),
         ("[grid]\nlam = [7]", "lam must be a number from 0 to 2"),
         ("[grid]\nloss = ['goo']", "loss must be one of"),
         (f"[grid]\nseed = {list(range(100))}\nepochs = {list(range(1, 100))}", "the limit is 2,000"),

@@ -21,7 +21,7 @@ from goviz.runs.store import find_run
 from goviz.training import trainer as trainer_module
 from goviz.training.race import SECONDS_BETWEEN_COMMANDS, Race
 from goviz.training.trainer import Trainer
-from tests.conftest import QUICK, contents, features, finished, new_run
+from tests.conftest import QUICK, SWITCHED, contents, features, finished, new_run
 
 
 def trainer_for(**given):
@@ -32,11 +32,11 @@ def advance(run, until, then=None, **values):
     """Train to a step, send a command, and go on to wherever that leads."""
     race = Race()
     race.enter(run)
-    while race.sessions[run].step < until:
+    while race.entrants[run].step < until:
         race.advance()
     send(run, Action(then), **values)
     time.sleep(SECONDS_BETWEEN_COMMANDS)  # so that it is read before the next step
-    while race.sessions:
+    while race.entrants:
         race.advance()
     return run
 
@@ -82,8 +82,8 @@ def test_samplenet_takes_any_image(shape):
 
 def test_the_bfloat16_path_trains_and_keeps_float32_features(monkeypatch):
     monkeypatch.setattr(trainer_module, "has_fast_bf16", lambda _: True)
-    trainer = trainer_for(batch_size=8)
-    assert trainer.model.bf16 and not trainer_for(bf16=0).model.bf16
+    trainer = trainer_for(batch_size=8, network="resnet20")
+    assert trainer.model.bf16 and not trainer_for(bf16=0, network="resnet20").model.bf16
     assert trainer.train_step(0.01)["tangential"].isfinite()
     assert trainer.features("test", np.arange(4)).dtype == torch.float32
 
@@ -91,7 +91,7 @@ def test_the_bfloat16_path_trains_and_keeps_float32_features(monkeypatch):
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 @pytest.mark.parametrize("loss", ["go", "softmax", "center", "ring", "lgm", "gcpl", "sl", "gce", "lsoftmax"])
 def test_a_step_reads_nothing_back(monkeypatch, loss, recipe):
-    monkeypatch.setattr("goviz.networks.pooled.fuse_pooling", lambda *_: None)  # the layers that a GPU runs
+    monkeypatch.setattr("goviz.training.trainer.is_light", lambda _: False)  # the layers that a GPU runs
     seen = set()
 
     class Watch(TorchDispatchMode):
@@ -99,7 +99,7 @@ def test_a_step_reads_nothing_back(monkeypatch, loss, recipe):
             seen.add(operation.overloadpacket.__name__)
             return operation(*args, **kwargs or {})
 
-    trainer = trainer_for(loss=loss, recipe=recipe, mirror=1, shift=2)
+    trainer = trainer_for(loss=loss, recipe=recipe, mirror=1, shift=2, **(SWITCHED if loss == "go" else {}))
     with Watch():
         trainer.train_step(0.01)
     assert "convolution_backward" in seen and not seen & {
@@ -119,8 +119,8 @@ def test_entrants_get_the_same_network_batches_and_digits_and_advance_together()
     runs, race = [new_run(loss=loss) for loss in ("go", "arcface", "go")], Race()
     for run in runs:
         race.enter(run)
-    while race.sessions:
-        steps = [session.step for session in race.sessions.values()]
+    while race.entrants:
+        steps = [session.step for session in race.entrants.values()]
         assert max(steps) - min(steps) <= 1
         race.advance()
     assert np.array_equal(runs[0].frame(4).train.ids, runs[1].frame(4).train.ids)

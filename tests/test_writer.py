@@ -22,8 +22,8 @@ def overlapped(run):
     """Trains it. Gives the most steps that the trainer was ever ahead of the last frame on disk."""
     race, lead = Race(), 0
     race.enter(run)
-    race.sessions[run].writer.overlaps = True
-    while session := race.sessions.get(run):
+    race.lane.sessions[run].writer.overlaps = True
+    while session := race.lane.sessions.get(run):
         race.advance()
         status = run.stored_status()
         assert not status.epochs_done or {8 * status.epochs_done} <= {*run.frame_steps()} & {*run.checkpoint_steps()}

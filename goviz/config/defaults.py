@@ -48,7 +48,9 @@ def changed_defaults(recipe: str, dataset: str, network: str, finetune: int) -> 
         always, when_fast = DATASETS[dataset], FAST_BY_DATASET.get(dataset, {})
     else:
         always, when_fast = {}, FAST_ON_OWN_IMAGES
-    return RECIPES[recipe] | always | (when_fast if recipe == "fast" else {})
+    # MNIST gains nothing by it, and 0 to 9 in order are easier to read.
+    order = {} if dataset == "mnist" else {"by_likeness": 1}
+    return RECIPES[recipe] | order | always | (when_fast if recipe == "fast" else {})
 
 
 def is_pretrained(network: str) -> bool:

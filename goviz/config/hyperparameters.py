@@ -1,10 +1,14 @@
 """A numeric setting and its range. Widgets, flags and addresses are all checked here."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from goviz import GovizError
 
 ROOMY_DIMENSIONS = 8
+AUTO = "auto"  # in place of a number: the loss chooses the value as it trains
+
+Value = float | str
 
 
 @dataclass(frozen=True)
@@ -14,15 +18,20 @@ class Hyperparameter:
     help: str = ""
     whole: bool = False
     roomy: float | None = None  # its default in `ROOMY_DIMENSIONS` or more, where classes have room for a margin
+    auto: bool = False  # whether it may be AUTO
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stops", tuple(self.stops))  # JSON, or a user's card, may give a list
 
     @property
     def range(self) -> str:
-        return f"{'a whole number' if self.whole else 'a number'} from {self.stops[0]:.10g} to {self.stops[-1]:.10g}"
+        kind = "a whole number" if self.whole else "a number"
+        return f"{kind} from {self.stops[0]:.10g} to {self.stops[-1]:.10g}" + f", or {AUTO}" * self.auto
 
-    def parse(self, name: str, given: object) -> float:
+    def parse(self, name: str, given: object) -> Any:
+        """A number, or AUTO."""
+        if self.auto and str(given).strip().lower() == AUTO:
+            return AUTO
         try:
             value = float(str(int(given) if isinstance(given, bool) else given))
         except ValueError:
@@ -30,3 +39,7 @@ class Hyperparameter:
         if not self.stops[0] <= value <= self.stops[-1] or (self.whole and not value.is_integer()):
             raise GovizError(f"{name} must be {self.range}, not {str(given)[:40]!r}.")
         return int(value) if self.whole else value
+
+
+def written(value: Value) -> str:
+    return value if isinstance(value, str) else f"{value:.10g}"

@@ -13,6 +13,7 @@ from goviz.config.hyperparameters import Hyperparameter
 from goviz.config.schema import HYPERPARAMETERS, NAMED_SETTINGS, Config
 
 PRETRAINED_SETTINGS = ("finetune", "weights_file")
+SCRATCH_SETTINGS = ("hidden", "side_head")
 AUGMENTATIONS = ("shift", "mirror")
 
 
@@ -48,6 +49,9 @@ def _refuse_what_would_be_ignored(config: Config) -> None:
             raise GovizError(
                 f"{name} is for a pretrained network, timm/NAME, and {config.network} has no such weights."
             )
+    for name in SCRATCH_SETTINGS:
+        if config[name] and config.is_pretrained:
+            raise GovizError(f"{name} is for a network that trains from scratch. A pretrained one has its own head.")
     for name in AUGMENTATIONS:
         if config[name] and config.is_frozen:
             raise GovizError(f"{name} needs finetune=1: a frozen body sees each image once, as it is.")

@@ -12,7 +12,7 @@ from goviz import GovizError
 from goviz.config.cards import Card, card_of
 from goviz.config.choices import split_names
 from goviz.config.defaults import IMPORTED, OWN_LOOP, RECIPES, changed_defaults, is_pretrained, title_of
-from goviz.config.hyperparameters import Hyperparameter
+from goviz.config.hyperparameters import AUTO, Hyperparameter, Value, written
 
 LEARNING_RATES = (0, 0.001, 0.003, 0.01, 0.02, 0.03, 0.06, 0.1, 0.2, 0.3, 0.5, 1)
 MOST_IMAGES = 10**8
@@ -49,6 +49,16 @@ class Config:
     lr: float = number(0.06, "Learning rate", LEARNING_RATES, "The peak rate, which the recipe's schedule then lowers.")
     label_noise: float = number(0.0, "Label noise", (0, 0.9), "The share of training labels flipped to another class.")
     feature_dim: int = number(2, "Feature dimensions", (2, 2048))
+    hidden: int = number(0, "Hidden units", (0, 4096), "A further layer before the features. 0 is none.")
+    side_head: int = number(
+        0,
+        "Side head",
+        (0, 1),
+        "1 also trains a soft-max classifier on the last convolution's outputs. It never predicts.",
+    )
+    by_likeness: int = number(
+        0, "Order by likeness", (0, 1), "In 2-D, 1 starts classes that look alike side by side. 0 keeps their order."
+    )
     finetune: int = number(0, "Fine-tune", (0, 1), "1 trains a pretrained network's body too. 0 trains only its head.")
     batch_size: int = number(128, "Batch size", (8, 4096))
     least_steps: int = number(
@@ -75,7 +85,7 @@ class Config:
     )
     bf16: int = number(1, "bfloat16", (0, 1), "1 uses bfloat16 where the hardware has it. 0 never does.")
 
-    loss_values: Mapping[str, float] = field(default_factory=dict)  # any that are left out get the card's default
+    loss_values: Mapping[str, Value] = field(default_factory=dict)  # any that are left out get the card's default
     own_card: Card | None = None  # of a loss that is not built in
     loss_digest: str = ""  # the SHA-256 of that loss's file
     weights_digest: str = ""  # and of a pretrained network's weights, once they are at hand
@@ -103,7 +113,8 @@ class Config:
         if config.recipe not in RECIPES:
             raise GovizError(f"This goviz has no recipe called {config.recipe[:60]!r}.")
         for name, value in config.values().items():
-            if not isinstance(value, str if name in NAMED_SETTINGS else int | float):
+            is_auto = value == AUTO and name in config.tunable and config.tunable[name].auto
+            if not (is_auto or isinstance(value, str if name in NAMED_SETTINGS else int | float)):
                 raise TypeError(f"{name} is {value!r}")
         return config
 
@@ -112,7 +123,7 @@ class Config:
         return {name: value for name, value in asdict(self).items() if name not in unknown}
 
     @classmethod
-    def outside(cls, source: str, card: Card, feature_dim: int, epochs: int, **loss_values: float) -> "Config":
+    def outside(cls, source: str, card: Card, feature_dim: int, epochs: int, **loss_values: Value) -> "Config":
         """Of a run that goviz does not train. `source` is OWN_LOOP or IMPORTED, and 0 epochs is an unknown number."""
         named = {"dataset": source, "network": source, "loss": card.class_name}
         return cls(**named, own_card=card, feature_dim=feature_dim, epochs=epochs, loss_values=loss_values)  # type: ignore[arg-type]
@@ -172,7 +183,7 @@ class Config:
     def describe(self, name: str) -> str:
         """One setting as people read it, and with no path of this machine."""
         if name in self.card.hyperparameters:
-            return f"{self.card.hyperparameters[name].label} = {self[name]:.10g}"
+            return f"{self.card.hyperparameters[name].label} = {written(self[name])}"
         if name == "unknown_classes":
             return (
                 f"without {' and '.join(split_names(self.unknown_classes))}" if self.unknown_classes else "all classes"
@@ -183,7 +194,7 @@ class Config:
         value = self[name]
         if name in PATH_SETTINGS:  # a run may come from any system, and Windows paths split at either slash
             return PureWindowsPath(value).name
-        return value if isinstance(value, str) else f"{value:.10g}"
+        return written(value)
 
     def values(self) -> dict[str, Any]:
         """Every setting by the name that flags, addresses and sweep files use."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from goviz import GovizError
+from goviz.config.hyperparameters import written
 from goviz.datasets.cache import is_cached
 from goviz.datasets.other_images import on_offer
 from goviz.geometry.diagnosis import diagnosis_of
@@ -41,7 +42,9 @@ def change_marks(run: Run) -> list[Mark]:
             texts.setdefault(first.step, []).append(f"{config.card.title} from step {first.step}")
         elif first.name in config.tunable:
             when = f"at step {first.step}" if first is last else f"over steps {first.step} to {last.step}"
-            texts.setdefault(first.step, []).append(f"{config.tunable[first.name].label} = {last.value:g} {when}")
+            texts.setdefault(first.step, []).append(
+                f"{config.tunable[first.name].label} = {written(last.value)} {when}"
+            )
     return [Mark(step / status.steps_per_epoch, "; ".join(parts)) for step, parts in texts.items()]
 
 

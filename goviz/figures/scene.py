@@ -55,6 +55,7 @@ def scene_of(
         step=frame.step,
         epoch=frame.step / status.steps_per_epoch,
         settings=run.config_of(frame).live_settings,
+        chosen=frame.chosen,
         accuracy=status.judged(points.accuracy) + " in training" * (view.split == "train"),
         caption=f"{status.judged(points.accuracy)} of {len(points.ids):,} {counted}",
         scale=layout.scale,

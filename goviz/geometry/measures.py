@@ -11,6 +11,7 @@ from goviz.runs.frames import Frame, Points
 from goviz.runs.status import Judge
 
 SILHOUETTE_POINTS = 2000  # its cost is quadratic
+SILHOUETTE_LOTS = 32  # so that the distances stay in the cache
 
 
 class Measure(NamedTuple):
@@ -91,14 +92,9 @@ def measure(test: Points, votes: np.ndarray | None) -> dict[str, float | None]:
 
     `votes` are the classes that each point's neighbours give it.
     """
-    # Imported here because it takes a second, and the web process only needs the tables above.
-    from sklearn import config_context
-    from sklearn.metrics import silhouette_score
-
     features, labels = test.features, test.labels
     few = np.random.default_rng(0).permutation(len(labels))[:SILHOUETTE_POINTS]
-    has_silhouette = 1 < len(np.unique(labels[few])) < len(few)
-    with np.errstate(all="ignore"), config_context(working_memory=2):  # MB: the distances then stay in the cache
+    with np.errstate(all="ignore"):
         # A class at a time, since all the features in float64 several times over can be gigabytes.
         clusters = [Cluster.of(features[labels == label]) for label in np.unique(labels)]
         sizes, means, directions, angular_spreads, radial_spreads, scatters = map(np.array, zip(*clusters, strict=True))
@@ -112,9 +108,28 @@ def measure(test: Points, votes: np.ndarray | None) -> dict[str, float | None]:
             "radial_spread": radial_spreads.mean(),
             "smallest_angle": np.degrees(np.arccos(cosines.max().clip(-1, 1))) if len(cosines) else np.nan,
             "scatter_ratio": scatters.sum() / between,
-            "silhouette": silhouette_score(features[few].astype(float), labels[few]) if has_silhouette else np.nan,
+            "silhouette": silhouette(features[few], labels[few]),
         }
     return {name: float(value) if np.isfinite(value) else None for name, value in values.items()}
+
+
+def silhouette(features: np.ndarray, labels: np.ndarray) -> float:
+    """scikit-learn's value, whose import would add a second to every `goviz train`."""
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(labels):
+        return np.nan
+    order = classes.argsort()
+    features, classes = features[order].astype(float), classes[order]
+    squares, starts, lots = (features**2).sum(1), sizes.cumsum() - sizes, []
+    for rows in np.array_split(np.arange(len(classes)), SILHOUETTE_LOTS):
+        distances = np.sqrt((squares[rows, None] + squares - 2 * features[rows] @ features.T).clip(0))
+        distances[np.arange(len(rows)), rows] = 0
+        lots.append(np.add.reduceat(distances, starts, 1))
+    sums, own = np.concatenate(lots), (np.arange(len(classes)), classes)  # (N, K) of the distances to each class
+    within = sums[own] / (sizes[classes] - 1)
+    sums[own] = np.inf
+    nearest = (sums / sizes).min(1)
+    return float(np.nan_to_num((nearest - within) / np.maximum(within, nearest)).mean())  # 0 for a class of one
 
 
 def balanced_accuracy(points: Points) -> float:

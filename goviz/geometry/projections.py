@@ -54,7 +54,11 @@ def project(run: Run, frame: Frame, method: str) -> np.ndarray:
     closest = min(cached, key=lambda path: abs(step_of_projection(path) - frame.step), default=None)
     known_ids, known = _read(closest) if closest else (ids[:0], np.zeros((0, 2)))
     _, rows, known_rows = np.intersect1d(ids, known_ids, return_indices=True)
-    xy = PCA(2, random_state=0).fit_transform(features) if method == "pca" else _umap(features, rows, known[known_rows])
+    xy = (
+        PCA(2, random_state=0).fit_transform(features)
+        if method == "pca"
+        else umap_of(features, rows, known[known_rows])
+    )
     xy = xy - xy.mean(0)
     if len(rows):  # the rotation or reflection that fits best
         left, _, right = np.linalg.svd(xy[rows].T @ known[known_rows])
@@ -67,7 +71,7 @@ def project(run: Run, frame: Frame, method: str) -> np.ndarray:
     return xy
 
 
-def _umap(features: np.ndarray, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+def umap_of(features: np.ndarray, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Points start where they were last. No rotation could undo clusters that had swapped places."""
     from sklearn.neighbors import KNeighborsRegressor, NearestNeighbors
     from umap import UMAP

@@ -17,8 +17,8 @@ DIED = "The process that runs the network has died, as happens when memory runs 
 
 
 class SideProcess:
-    def __init__(self, idle_seconds: float, environment: dict[str, str] | None = None) -> None:
-        self._idle_seconds, self._environment = idle_seconds, environment
+    def __init__(self, idle_seconds: float, environment: dict[str, str] | None = None, workers: int = 1) -> None:
+        self._idle_seconds, self._environment, self._workers = idle_seconds, environment, workers
         self._lock = threading.RLock()
         self._executor: Any = None  # not loky's reusable one, of which each of the server's threads would get its own
 
@@ -47,7 +47,11 @@ class SideProcess:
         from loky import ProcessPoolExecutor
 
         self._executor = self._executor or ProcessPoolExecutor(
-            1, timeout=self._idle_seconds, initializer=_exit_with, initargs=(os.getpid(),), env=self._environment
+            self._workers,
+            timeout=self._idle_seconds,
+            initializer=_exit_with,
+            initargs=(os.getpid(),),
+            env=self._environment,
         )
         return self._executor
 

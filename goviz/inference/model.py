@@ -144,7 +144,7 @@ def kept_model(weights: Weights) -> Model:
 def _network(weights: Weights, preprocessing: Preprocessing, shared: bool) -> nn.Module:
     config = weights.config
     if not config.is_pretrained:
-        return Network(config.network, preprocessing.shape, config.feature_dim)
+        return Network(config.network, preprocessing.shape, config.feature_dim, config.hidden)
     from goviz.inference.bodies import own_body, shared_body
 
     body, width = (shared_body if shared and config.is_frozen else own_body)(weights.run, preprocessing.shape[0])

@@ -57,7 +57,8 @@ class Loss(nn.Module):
 
     def marks(self) -> dict[str, Tensor]:
         """What the stage draws: any of `directions` (K, D), `centers` (K, D), `ellipses` (K, D standard deviations
-        about the centers), `radius` and `sigma` (K, along the directions), and `ring` (one radius)."""
+        about the centers), `radius` and `sigma` (K, along the directions), and `ring` (one radius). `chosen_NAME`
+        is the value in force of a knob that is "auto"."""
         return {}
 
     def constrain(self) -> None:
@@ -66,11 +67,19 @@ class Loss(nn.Module):
     @torch.no_grad()
     def adopt(self, class_means: Tensor) -> None:
         """Line up with features that another loss has already shaped."""
-        for name, tensor in self.state_dict().items():
-            if name == "weight":
-                tensor.copy_(F.normalize(class_means) * tensor.norm(dim=1, keepdim=True))
-            elif name == "centers":
-                tensor.copy_(class_means)
+        for name, rows in self._class_rows().items():
+            rows.copy_(class_means if name == "centers" else F.normalize(class_means) * rows.norm(dim=1, keepdim=True))
+
+    @torch.no_grad()
+    def reorder(self, places: Tensor) -> None:
+        """Start each class k where class places[k] would."""
+        for rows in self._class_rows().values():
+            if len(rows) == len(places):
+                rows.copy_(rows[places])
+
+    def _class_rows(self) -> dict[str, Tensor]:
+        """(K, D) each, and not copied."""
+        return {name: tensor for name, tensor in self.state_dict().items() if name in ("weight", "centers")}
 
 
 def _guarded_terms(terms: Callable[..., dict[str, Tensor]]) -> Callable[..., dict[str, Tensor]]:

@@ -35,8 +35,8 @@ class AngularLoss(Loss):
     def marks(self) -> dict[str, Tensor]:
         return {"directions": self._directions()}
 
-    def adopt(self, class_means: Tensor) -> None:
-        self._directions().data.copy_(F.normalize(class_means) * self._directions().norm(dim=1, keepdim=True))
+    def _class_rows(self) -> dict[str, Tensor]:
+        return {"weight": self._directions()}
 
     def _directions(self) -> Tensor:
         return self.inner.get_parameter("W").T

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 
@@ -23,12 +24,13 @@ from goviz.photos.noise import Estimate, margin
 from goviz.photos.rankings import BASELINE, Entrant, Ranking, Trial, store
 from goviz.photos.readings import READINGS, estimate
 from goviz.phrases import counted, some
-from goviz.progress import Shares
+from goviz.progress import Bar, Shares
 from goviz.runs import Run, State
 from goviz.runs.frames import Frame, Points, UnknownPoints, UnlabelledPoints
 from goviz.runs.store import create_run, experiment_key, reusable_runs
 from goviz.training.assembly import made_ready
 from goviz.training.cadence import WHOLE
+from goviz.training.cores import is_light, processes_for, side_by_side
 from goviz.training.extraction import body_outputs
 from goviz.training.foreground import to_its_end
 from goviz.training.trainer import Trainer
@@ -38,6 +40,8 @@ PLANE = 2
 PURPOSES_OF_UNKNOWNS = {"classify": "as asked", "retrieve": "to retrieve among", "reject": "to be rejected"}
 FEW_IMAGES = 200  # to measure on
 TRIAL_COST = 0.4  # of a stored run's, for the progress bar
+ENTRANT_COST = TRIES * TRIAL_COST + SEEDS
+LOSSES_PER_PROCESS = 2  # at the least, for it to be worth starting
 
 Result = tuple[Entrant, list[Estimate]]  # with one estimate a seed
 
@@ -46,9 +50,11 @@ def choose(contest: Contest) -> Ranking:
     whole = prepare(replace(contest.shared, unknown_classes=""))
     contest = contest.on(whole.key)
     contest = contest._replace(shared=made_ready(contest.shared, whole))
-    race = _Race(contest, whole.key)
-    with race.bar:
-        results = _ranked([race.baseline(), *map(race.entrant, contest.losses)])
+    race_id = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{contest.aim}-{uuid.uuid4().hex[:4]}"
+    planes = SEEDS * (contest.shared.feature_dim > PLANE)
+    with Shares("Racing the losses", len(contest.losses) * ENTRANT_COST + planes) as bar:
+        race = _Race(contest, whole.key, race_id, bar)
+        results = _ranked([race.baseline(), *_entrants(contest, race)])
         best = next(entrant for entrant in results if entrant.loss)
         if best.problem:
             raise GovizError(f"No loss finished all its seeds. {best.title}: {best.problem}")
@@ -60,14 +66,32 @@ def choose(contest: Contest) -> Ranking:
     return ranking
 
 
+def _entrants(contest: Contest, race: "_Race") -> list[Result]:
+    processes = processes_for(len(contest.losses) // LOSSES_PER_PROCESS)
+    if processes == 1 or not is_light(contest.shared):
+        return [race.entrant(loss) for loss in contest.losses]
+
+    def job_for(loss: str) -> partial[Result]:
+        return partial(_entrant_apart, contest, race.test_set.key, race.id, loss)
+
+    results = {}
+    for loss, result in side_by_side(contest.losses, job_for, processes, lambda: race.bar.update(0)):
+        if isinstance(result, GovizError):
+            raise result
+        results[loss] = result
+        race.bar.update(ENTRANT_COST)
+    return [results[loss] for loss in contest.losses]
+
+
+def _entrant_apart(contest: Contest, key: str, race_id: str, loss: str) -> Result:
+    return _Race(contest, key, race_id, Bar(disable=True)).entrant(loss)
+
+
 class _Race:
-    def __init__(self, contest: Contest, key: str) -> None:
+    def __init__(self, contest: Contest, key: str, race_id: str, bar: Bar) -> None:
         self.aim, self.testing, self.validating = contest.aim, contest.shared, contest.validating(key)
         self.test_set, self.validation_set = open_as_in(self.testing, key), open_as_in(self.validating, key)
-        self.id = f"{datetime.now().astimezone():%Y%m%d-%H%M%S}-{self.aim}-{uuid.uuid4().hex[:4]}"
-        self.stored = reusable_runs()
-        planes = SEEDS * (self.testing.feature_dim > PLANE)
-        self.bar = Shares("Racing the losses", len(contest.losses) * (TRIES * TRIAL_COST + SEEDS) + planes)
+        self.id, self.bar, self.stored = race_id, bar, reusable_runs()
 
     def baseline(self) -> Result:
         reading, _ = self._best_reading(_untouched(self.validating, self.validation_set))

@@ -76,7 +76,7 @@ class LossCard(Message, frozen=True):
 class Steer(Message, frozen=True):
     runs: list[str]
     action: Action
-    values: dict[str, float]  # for tuning
+    values: dict[str, float | str]  # for tuning
     drag: str  # the same throughout one drag of a slider
     beside: list[str]  # runs that are on the stage too, which these must not queue behind
 

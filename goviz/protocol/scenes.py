@@ -120,6 +120,7 @@ class Scene(Message, frozen=True):
     step: int
     epoch: float
     settings: Settings
+    chosen: dict[str, float]  # the values of those settings that are "auto"
     accuracy: str
     caption: str
     scale: str  # the features' radius, or what they are a projection of
@@ -194,6 +195,7 @@ class Slider(Message, frozen=True):
     help: str
     stops: tuple[float, ...]  # evenly spaced along it
     whole: bool
+    auto: bool  # whether the loss can move it by itself
 
 
 class MathElement(Message, frozen=True):

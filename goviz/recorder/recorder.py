@@ -81,7 +81,8 @@ class Recorder:
             of_the_loss = "" if loss is None else getattr(loss, "__name__", type(loss).__name__)
             card = Card.named(of_the_loss or type(model).__name__, of_the_loss)
         try:
-            values = {knob: float(getattr(loss, knob)) for knob in card.hyperparameters}
+            values = {knob: getattr(loss, knob) for knob in card.hyperparameters}
+            values = {knob: value if isinstance(value, str) else float(value) for knob, value in values.items()}
             config = Config.outside(OWN_LOOP, card, framer.first.features.shape[1], epochs, **values)
             images = stored_identity(names, split_of(test_lots), split_of(train_lots) if train_lots else None)
             self.run = create_run(config, images=images)

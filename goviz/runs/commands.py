@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from goviz.paths import home
 from goviz.runs.files import read_json, reading, write_json
 from goviz.runs.permissions import Action, allows, require
 from goviz.runs.run import Run
+from goviz.runs.status import State
+from goviz.runs.writer import RunWriter
 
 LONGEST_WAIT_SECONDS = 5  # for the lock. A process that was suspended while it held it must not halt the others.
 
@@ -55,6 +57,16 @@ def pending(run: Run, done: Collection[Path] = ()) -> list[Command]:
                 stored = read_json(path)
                 commands.append(Command(path, Action(stored["action"]), stored["values"], stored.get("drag", "")))
     return commands
+
+
+def fail_abandoned(runs: Iterable[Run], exit_code: int) -> None:
+    """Say so in the runs whose process has died."""
+    killed = f"was killed by signal {-exit_code}, as happens when memory runs out"
+    how = killed if exit_code < 0 else f"exited with code {exit_code}"
+    for run in runs:
+        with suppress(GovizError, OSError), RunWriter(run) as writer:
+            if writer.status.state is State.RUNNING or pending(run):
+                writer.fail(f"The training process {how}. Finished epochs are safe.")
 
 
 def wanted_config(run: Run) -> Config:

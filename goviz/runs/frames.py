@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from goviz.config.hyperparameters import AUTO
 from goviz.runs.files import BRIEF_SECONDS, patiently, read_bytes, reading, replacing
 from goviz.runs.migrations import upgraded_frame
 
@@ -96,6 +97,12 @@ class Frame:
     def class_directions(self) -> np.ndarray | None:
         """(K, D): the loss's own, or else the mean ones of the test points. Older frames may have neither."""
         return directions_in(self.marks)
+
+    @property
+    def chosen(self) -> dict[str, float]:
+        """The value that the loss had chosen, for each setting that was left to it."""
+        marks = {name: self.marks.get(f"chosen_{name}") for name, value in self.settings.items() if value == AUTO}
+        return {name: float(f"{mark.item():.3g}") for name, mark in marks.items() if mark is not None}
 
     def points(self, name: str) -> Points:
         if not isinstance(points := self.sets[name], Points):

@@ -71,7 +71,9 @@ def describe(request: Describe) -> LossCard:
 
 
 def slider_of(name: str, hyperparameter: Hyperparameter) -> Slider:
-    return Slider(name, hyperparameter.label, hyperparameter.help, hyperparameter.stops, hyperparameter.whole)
+    return Slider(
+        name, hyperparameter.label, hyperparameter.help, hyperparameter.stops, hyperparameter.whole, hyperparameter.auto
+    )
 
 
 def plot(request: Plot) -> Figure:

@@ -20,9 +20,8 @@ from goviz.config.hyperparameters import Hyperparameter
 from goviz.geometry.side_process import BRIEF_SPINNING
 from goviz.paths import PACKAGE, home
 from goviz.runs import Run, State, Status
-from goviz.runs.commands import pending, send
+from goviz.runs.commands import fail_abandoned, pending, send
 from goviz.runs.permissions import Action
-from goviz.runs.writer import RunWriter
 
 # For workers, so that the page comes first, above all while one warms up.
 LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
@@ -40,8 +39,11 @@ class Worker:
     def give(self, runs: Sequence[Run]) -> None:
         self.runs |= set(runs)
         self.unanswered += 1
+        self.tell([str(run.path) for run in runs])
+
+    def tell(self, request: list[str] | int) -> None:
         with suppress(OSError):  # it has just died, and `Pool._watch` is about to say so
-            print(json.dumps([str(run.path) for run in runs]), file=self.process.stdin, flush=True)
+            print(json.dumps(request), file=self.process.stdin, flush=True)
 
     def dismiss(self) -> None:
         assert self.process.stdin
@@ -103,11 +105,13 @@ class Pool:
         with self._lock:
             return any(run in job for job in (*self._queue, *(worker.runs for worker in self._workers)))
 
-    def warm(self) -> None:
-        """Have one worker ready."""
+    def warm(self, entrants: int = 1) -> None:
+        """Have one worker ready, with helpers for a race of so many."""
         with self._lock:
             if not self._workers and not self._closed:
                 self._spawn()
+            if self._workers and entrants > 1 and not self._closed:
+                self._workers[0].tell(entrants)
 
     def close(self) -> None:
         with self._lock:
@@ -180,14 +184,8 @@ class Pool:
                 if not worker.unanswered:
                     worker.runs.clear()
                 self._dispatch()
-        code = worker.process.wait()
-        how = (
-            f"was killed by signal {-code}, as happens when memory runs out" if code < 0 else f"exited with code {code}"
-        )
-        for run in list(worker.runs) if code else ():
-            with suppress(GovizError, OSError), RunWriter(run) as writer:
-                if writer.status.state is State.RUNNING or pending(run):
-                    writer.fail(f"The training process {how}. Finished epochs are safe.")
+        if code := worker.process.wait():
+            fail_abandoned(list(worker.runs), code)
         with self._lock:
             if worker in self._workers:
                 self._workers.remove(worker)

@@ -30,7 +30,7 @@ def steer(
     pool: Pool,
     runs: Sequence[Run],
     action: Action,
-    values: Mapping[str, float] | None = None,
+    values: Mapping[str, float | str] | None = None,
     drag: str = "",
     beside: Sequence[Run] = (),
 ) -> list[Run]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from goviz.training.foreground import train_in_foreground
 Files = dict[str, bytes]  # by path inside a folder
 
 
-def train_on_ray(cells: dict[int, Experiment], sweep: str, address: str) -> Iterator[tuple[int, Run | Exception]]:
+def train_on_ray(cells: dict[int, Experiment], sweep: str, address: str) -> Generator[tuple[int, Run | Exception]]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray

@@ -4,7 +4,6 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +40,6 @@ class Costs(NamedTuple):
 
 
 def estimate_seconds(cells: Sequence[Experiment]) -> float:
-    import_module("sklearn.neighbors")  # once for the whole sweep, so not for a trial to count
     total, costs = 0.0, dict[tuple[object, ...], Costs]()
     for config, images in cells:
         with suppress(GovizError, OSError, RuntimeError):  # the cell will fail in its turn, and say why

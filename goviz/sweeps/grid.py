@@ -14,10 +14,10 @@ from goviz.config.cards import cards
 from goviz.config.choices import choose, meant
 from goviz.config.defaults import DATASETS, is_pretrained, takes_data_dir
 from goviz.config.hyperparameters import Hyperparameter
-from goviz.config.parsing import PRETRAINED_SETTINGS, choose_loss, choose_setting
+from goviz.config.parsing import PRETRAINED_SETTINGS, SCRATCH_SETTINGS, choose_loss, choose_setting
 from goviz.config.schema import HYPERPARAMETERS, NAMED_SETTINGS
 
-SHIPPED = Path(__file__).parent / "paper"
+SHIPPED = Path(__file__).parent / "shipped"
 MOST_CELLS = 2000
 
 Axes = dict[str, list[Any]]  # each setting's values
@@ -44,7 +44,11 @@ def read_sweep(path: Path, overrides: Mapping[str, Any]) -> Sweep:
         parts = tomllib.loads(path.read_text("utf-8-sig"))
         parts = {choose("a top-level key", key, ("title", "settings", "grid")): part for key, part in parts.items()}
         axes, overrides = _axes(parts, overrides, path.parent)
-        cells = _cells(axes)
+        by_loss = _own_axes(parts.get("grid", {}))
+        fixed = {name: [value] for name, value in overrides.items()}
+        cells = _cells(
+            [axes | by_loss.get(loss, {}) | fixed | {"loss": [loss]} for loss in axes["loss"]] if by_loss else [axes]
+        )
     except (GovizError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise GovizError(f"{path}: {error}") from error
     # As parsed, so that another spelling of the same overrides is the same sweep.
@@ -60,14 +64,14 @@ def _axes(parts: dict[str, Any], overrides: Mapping[str, Any], folder: Path) -> 
         raise GovizError("settings and grid must be tables, begun by [settings] and [grid].")
     if not (fixed or grid):
         raise GovizError("it has nothing to sweep. Give it a [grid], such as: seed = [0, 1, 2]")
-    for name, values in grid.items():
-        if not (isinstance(values, list) and values):
-            raise GovizError(f"{name} under [grid] must be a list of values.")
+    by_loss, grid = _own_axes(grid), _listed({name: each for name, each in grid.items() if not isinstance(each, dict)})
     in_file = [*((name, [value]) for name, value in fixed.items()), *grid.items()]
     in_flags = [(name, [value]) for name, value in overrides.items()]
 
     # The losses decide which other settings there are. The file's stay valid when a flag replaces its losses.
-    file_losses = _losses(in_file, [Config.loss])
+    file_losses = _losses(in_file, list(by_loss) or [Config.loss])
+    if unused := by_loss.keys() - file_losses:
+        raise GovizError(f"it has a table for {min(unused)}, which is not among its losses.")
     losses = _losses(in_flags, file_losses)
     of_losses = _hyperparameters(losses)
 
@@ -79,6 +83,22 @@ def _axes(parts: dict[str, Any], overrides: Mapping[str, Any], folder: Path) -> 
     overrides = {choose_setting("a setting", spelling, of_losses): value for spelling, value in overrides.items()}
     axes |= {name: [value] for name, value in overrides.items()}
     return axes | {"loss": losses}, overrides
+
+
+def _own_axes(grid: dict[str, Any]) -> dict[str, Axes]:
+    """By loss, those of its own table: [grid.LOSS]."""
+    tables = {choose_loss(name): _listed(table) for name, table in grid.items() if isinstance(table, dict)}
+    return {
+        loss: {choose_setting(f"a setting for {loss}", name, _hyperparameters([loss])): table[name] for name in table}
+        for loss, table in tables.items()
+    }
+
+
+def _listed(table: dict[str, Any]) -> Axes:
+    for name, values in table.items():
+        if not (isinstance(values, list) and values):
+            raise GovizError(f"{name} under [grid] must be a list of values.")
+    return table
 
 
 def _losses(axes: list[tuple[str, list[Any]]], default: list[str]) -> list[str]:
@@ -100,9 +120,13 @@ def _beside(folder: Path, name: str, value: Any) -> Any:
     return str(path) if path.exists() or name == "data_dir" else value
 
 
-def _cells(axes: Axes) -> list[Config]:
-    if (count := math.prod(map(len, axes.values()))) > MOST_CELLS:
+def _cells(grids: list[Axes]) -> list[Config]:
+    if (count := sum(math.prod(map(len, axes.values())) for axes in grids)) > MOST_CELLS:
         raise GovizError(f"the grid has {count:,} cells; the limit is {MOST_CELLS:,}.")
+    return [cell for axes in grids for cell in _cells_of(axes)]
+
+
+def _cells_of(axes: Axes) -> list[Config]:
     datasets = [parse_config({"dataset": value}).dataset for value in axes.get("dataset", [Config.dataset])]
     axes = axes | {"dataset": datasets}
     has_pretrained = any(is_pretrained(str(network)) for network in axes.get("network", []))
@@ -115,6 +139,8 @@ def _cells(axes: Axes) -> list[Config]:
             applying.remove("data_dir")
         if has_pretrained and not is_pretrained(str(given["network"])):
             applying -= set(PRETRAINED_SETTINGS)
+        elif has_pretrained and not all(is_pretrained(str(network)) for network in axes["network"]):
+            applying -= set(SCRATCH_SETTINGS)
         config = parse_config({name: value for name, value in given.items() if name in applying})
         cells[repr(config)] = config
     return list(cells.values())

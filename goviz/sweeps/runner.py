@@ -3,8 +3,6 @@
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -15,23 +13,18 @@ from goviz.config import Config
 from goviz.datasets.prepare import prepare
 from goviz.geometry.comparison import row_key
 from goviz.geometry.naming import Experiment, describe
-from goviz.inference.retrieval import retrieval_of
 from goviz.phrases import duration
 from goviz.runs import Run, State
-from goviz.runs.store import create_run, experiment_key, reusable_runs
-from goviz.runs.writer import RunWriter
-from goviz.sweeps.estimate import estimate_seconds
+from goviz.runs.store import experiment_key, reusable_runs
 from goviz.sweeps.grid import Sweep
+from goviz.sweeps.local import Outcome, finish_measuring, plan_for, train_here
 from goviz.sweeps.results import Row, claim_folder, write_results
 from goviz.training.assembly import made_ready
 from goviz.training.failures import explain
-from goviz.training.foreground import to_its_end
 
 TABLES_SHARE = 0.03  # of the sweep's time, at most, goes on keeping its tables up to date
 
 SOURCE_SETTINGS = ("dataset", "data_dir", "image_size", "unknown_classes", "network", "weights_file", "finetune")
-
-Outcome = Run | Exception
 
 
 class Report(NamedTuple):
@@ -50,10 +43,10 @@ def run_sweep(sweep: Sweep, ray_address: str | None = None, estimate_only: bool 
         elif place not in outcomes:
             waiting[place] = cell
     done = [outcome.id for outcome in outcomes.values() if isinstance(outcome, Run)]
-    seconds = estimate_seconds(list(waiting.values())) if waiting else 0
+    plan = plan_for(waiting)
     print(
         f"{sweep.title}: {len(cells)} cells, {len(done)} already done. "
-        f"The rest would take about {duration(seconds)} on this machine.",
+        f"The rest would take about {duration(plan.seconds)} on this machine.",
         file=sys.stderr,
     )
     if estimate_only:
@@ -64,18 +57,18 @@ def run_sweep(sweep: Sweep, ray_address: str | None = None, estimate_only: bool 
 
         arriving = train_on_ray(waiting, sweep.name, ray_address)
     else:
-        arriving = _train_here(waiting, sweep.name, stored)
+        arriving = train_here(plan, sweep.name, stored)
     folder = claim_folder(sweep, done)
     next_write_at = _write_in_passing(folder, sweep, cells, outcomes)
     try:
         for place, outcome in chain(list(outcomes.items()), arriving):
             outcomes[place] = outcome
-            if isinstance(outcome, Run) and outcome.state is State.FINISHED:
-                with suppress(GovizError):  # a lost frame leaves those cells of the table blank
-                    retrieval_of(outcome)
+            if isinstance(outcome, Run):
+                finish_measuring(outcome)
             if time.monotonic() >= next_write_at:
                 next_write_at = _write_in_passing(folder, sweep, cells, outcomes)
     finally:  # after Ctrl-C too
+        arriving.close()
         report = _write(folder, sweep, cells, outcomes)
     return report
 
@@ -108,18 +101,6 @@ def _bound(config: Config) -> Experiment | Exception:
         return Experiment(made_ready(config, dataset), dataset.key)
     except (GovizError, OSError) as error:
         return error
-
-
-def _train_here(cells: dict[int, Experiment], sweep: str, stored: dict[str, Run]) -> Iterator[tuple[int, Outcome]]:
-    for place, (config, images) in cells.items():
-        try:
-            run = stored.get(experiment_key(config, images)) or create_run(config, images=images, sweep=sweep)
-            if not run.about.sweep and not run.state.ended:  # begun elsewhere, and from now on not to be tuned
-                with RunWriter(run) as writer:
-                    writer.amend_about(sweep=sweep)
-            yield place, to_its_end(Run(run.path))
-        except (GovizError, OSError) as error:
-            yield place, error
 
 
 def _write_in_passing(folder: Path, sweep: Sweep, cells: list[Experiment], outcomes: dict[int, Outcome]) -> float:

@@ -18,7 +18,7 @@ def assembled(
     torch.manual_seed(config.seed)
     if not config.is_pretrained:
         batches = Batches(dataset, Preprocessing.of(dataset), config, device, share)
-        return Network(config.network, batches.preprocessing.shape, config.feature_dim), batches
+        return Network(config.network, batches.preprocessing.shape, config.feature_dim, config.hidden), batches
     from goviz.training.extraction import body_outputs
     from goviz.training.pretrained import body_for, preprocessing_for
 

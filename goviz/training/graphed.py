@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from goviz.config import Config
+from goviz.config.hyperparameters import AUTO, Value
 from goviz.training.trainer import Trainer
 
 WARM_UP_STEPS = 3  # these create the optimisers' state, and let cuDNN and cuBLAS set up
@@ -44,11 +45,7 @@ class GraphedTrainer(Trainer):
         return self.warm_up(self._eager) if self._steps_warmed <= WARM_UP_STEPS else self._capture_and_check()
 
     def retune(self, config: Config) -> None:
-        hyperparameters = config.card.hyperparameters
-        # A whole number, such as L-Softmax's m, may change which kernels run.
-        if config.loss != self.config.loss or any(
-            config[name] != self.config[name] for name in hyperparameters if hyperparameters[name].whole
-        ):
+        if _shape_of_step(config) != _shape_of_step(self.config):
             self.replay, self._steps_warmed = None, 0
         super().retune(config)
 
@@ -99,13 +96,10 @@ class GraphedTrainer(Trainer):
         return super().learn(*self._inputs)
 
     def _move_values_to_device(self) -> None:
-        for name, hyperparameter in self.config.card.hyperparameters.items():
-            if not hyperparameter.whole:
-                setattr(self.model.loss, name, torch.tensor(float(self.config[name]), device=self.device))
-        for group in (group for optimiser in self.optimisers for group in optimiser.param_groups):
-            group["lr"] = torch.tensor(float(group["lr"]), device=self.device)
-            if "capturable" in group:
-                group["capturable"] = self.device.type == "cuda"
+        for name in self.config.card.hyperparameters.keys() - _shape_of_step(self.config)[1]:
+            setattr(self.model.loss, name, torch.tensor(float(self.config[name]), device=self.device))
+        for optimiser in self.optimisers:
+            optimiser.rate = torch.tensor(float(optimiser.rate), device=self.device)
 
     def _capture_and_check(self) -> dict[str, Tensor]:
         """Takes this step eagerly, and again from the same start by the graph. The eager result stands."""
@@ -126,6 +120,12 @@ class GraphedTrainer(Trainer):
             self.model.zero_grad()
         _assign(live, expected)
         return results
+
+
+def _shape_of_step(config: Config) -> tuple[str, dict[str, Value]]:
+    """The loss, and those of its values that decide which kernels run, such as L-Softmax's m."""
+    described = config.card.hyperparameters
+    return config.loss, {name: config[name] for name in described if described[name].whole or config[name] == AUTO}
 
 
 def _assign(tensors: list[Tensor], values: list[Tensor]) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from goviz import GovizError
 from goviz.datasets.prepare import prepare_for
@@ -29,6 +29,16 @@ from goviz.training.trainer import Trainer
 
 # More tends to follow a step or a new value. For this long a paused run stays open, and any other streams smoothly.
 LINGER_SECONDS = 1.5
+
+
+class Standing(NamedTuple):
+    """What a race must know of an entrant, which may be in another process."""
+
+    step: int
+    last_step: int
+    next_step_at: float
+    has_moved: bool  # whether this round's step is worth a live frame
+    smooth_until: float  # as long as it wants all the frames that it can get
 
 
 class Session:
@@ -54,7 +64,7 @@ class Session:
         self.state = State.PAUSED if stored.state is State.PAUSED else State.RUNNING
         self.paced, self.endless = stored.paced, stored.endless
         self.over = False
-        self.has_moved = False  # whether this round's step is worth a live frame
+        self.has_moved = False
         self._steps_owed = 0
         self._linger_until = 0.0
         self._tuned_at = -math.inf
@@ -88,6 +98,13 @@ class Session:
             return math.inf
         return self.pace.next_step_at if self.paced else 0
 
+    @property
+    def standing(self) -> Standing:
+        smooth_until = math.inf if self.paced else self._tuned_at + LINGER_SECONDS
+        return Standing(
+            self.step, self.last_step, self.next_step_at, self.has_moved, smooth_until if self._is_watched else 0
+        )
+
     def has_commands(self) -> bool:
         return bool(pending(self.run, self._obeyed))
 
@@ -112,9 +129,9 @@ class Session:
         if self.at_end and not self.over:
             self._end(State.FINISHED)
 
-    def advance(self, now: float) -> None:
+    def advance(self, now: float, cores: int) -> None:
         """Take a step if one is due, or come to rest."""
-        self.has_moved = False
+        self.has_moved, self.trainer.cores = False, cores
         with self._working():
             if now >= self.next_step_at:
                 self._take_step(now)
@@ -122,9 +139,6 @@ class Session:
                 self._rest()
                 # A sender that still saw the run training has not asked for a worker.
                 self.over = now >= self._linger_until and not self.has_commands()
-
-    def wants_smooth_frames(self, now: float) -> bool:
-        return (self.paced or now < self._tuned_at + LINGER_SECONDS) and self._is_watched
 
     def stream(self) -> None:
         if self.has_moved:

@@ -3,39 +3,28 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from goviz.config import Config
+from goviz.config.hyperparameters import AUTO
 from goviz.datasets import Dataset
 from goviz.geometry.decomposition import class_means
 from goviz.losses import Loss
 from goviz.losses._building import build_loss
-from goviz.losses._capping import shortened
+from goviz.networks import Network
 from goviz.runs.frames import Frame
 from goviz.runs.watching import Pin
 from goviz.training.assembly import assembled
 from goviz.training.cadence import WHOLE, Sizes, sample_ids
 from goviz.training.capture import Sample, capture
+from goviz.training.cores import is_light, torch_threads
 from goviz.training.device import choose_device, has_fast_bf16, keep_freed_memory, memory_format
-from goviz.training.recipes import build_optimisers, set_learning_rate
-
-
-class Model(nn.Module):
-    """Everything that learns."""
-
-    def __init__(self, network: nn.Module, loss: Loss, cap: float, bf16: bool) -> None:
-        super().__init__()
-        self.network, self.loss, self.cap, self.bf16 = network, loss, cap, bf16
-
-    def forward(self, images: Tensor, labels: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        features = self.network(images, self.bf16)
-        if self.cap:
-            features.register_hook(partial(shortened, cap=self.cap))
-        return features.detach(), self.loss.terms(features, labels)
+from goviz.training.likeness import places_by_likeness
+from goviz.training.model import Model
+from goviz.training.recipes import build_optimisers
 
 
 class Trainer:
@@ -46,13 +35,19 @@ class Trainer:
         self.classes = len(dataset.class_names)
         network, self.batches = assembled(config, dataset, self.device, share)
         self._upcoming = self.batches.training(0)
-        bf16 = bool(config.bf16) and not config.is_frozen and has_fast_bf16(self.device)
-        if self.device.type == "cpu" and config.network == "samplenet":
-            from goviz.networks.pooled import fuse_pooling  # a GPU has no use for Numba
+        self.is_light, self.cores = is_light(config), torch.get_num_threads()
+        bf16 = bool(config.bf16) and not (config.is_frozen or self.is_light) and has_fast_bf16(self.device)
+        if self.is_light and not config.is_frozen:
+            with torch_threads(self.cores):  # Numba shares OpenMP's pool, and widens it to every core as it starts
+                from goviz.networks.fused import FusedBody  # a GPU has no use for Numba
 
             assert isinstance(network.body, nn.Sequential)
-            fuse_pooling(network.body, bf16)
-        self.model = Model(network, build_loss(config, self.classes), config.grad_cap, bf16)
+            network.body = FusedBody(network.body)
+        side_head = None
+        if config.side_head:
+            assert isinstance(network, Network)
+            side_head = nn.Linear(network.body_width, self.classes)
+        self.model = Model(network, side_head, self._new_loss(config), config.grad_cap, bf16)
         self.model.to(self.device, memory_format=memory_format(self.device))  # type: ignore[call-overload]
         self.optimisers, self._forward = build_optimisers(self.model, config), self.wrapped(self.model)
 
@@ -69,8 +64,10 @@ class Trainer:
         images, plan = next(self._upcoming)
         # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
         torch.default_generator.manual_seed(hash((self.config.seed, self.step)) % 2**32)
-        set_learning_rate(self.optimisers, learning_rate)
-        results = self.learn(images, plan)
+        for optimiser in self.optimisers:
+            optimiser.set_rate(learning_rate)
+        with self._on_its_cores():
+            results = self.learn(images, plan)
         self.step += 1
         return results
 
@@ -85,7 +82,6 @@ class Trainer:
             accuracy = (self.model.loss.predict(features) == labels).float().mean()
         for optimiser in self.optimisers:
             optimiser.step()
-            optimiser.zero_grad()
         self.model.loss.constrain()
         return {name: term.detach() for name, term in terms.items()} | {"accuracy": accuracy}
 
@@ -94,16 +90,20 @@ class Trainer:
             self._change_loss(config)
         self.config = config
         for name in config.card.hyperparameters:
-            if isinstance(held := getattr(self.model.loss, name, None), Tensor):  # a CUDA graph reads it there
+            held = getattr(self.model.loss, name, None)
+            if isinstance(held, Tensor) and config[name] != AUTO:  # a CUDA graph reads it there
                 held.fill_(config[name])
             else:
                 setattr(self.model.loss, name, config[name])
+        if sum(len(each.weights) for each in self.optimisers) < len(list(self.model.parameters())):
+            self._load(self.state(), self.step)  # a switch has given the loss more to learn
 
     @torch.no_grad()
     def features(self, split: str, ids: np.ndarray, exact: bool = False) -> Tensor:
         """`exact` ones are in float32, as the saved model gives them. bfloat16 is off by about one part in 1,000."""
         network, bf16 = self.model.network.eval(), self.model.bf16 and not exact
-        features = torch.cat([network(images, bf16) for images in self.batches.plain(split, ids)])
+        with self._on_its_cores():
+            features = torch.cat([network(images, bf16) for images in self.batches.plain(split, ids)])
         network.train()
         return features
 
@@ -128,8 +128,19 @@ class Trainer:
             samples[split] = (points.ids, features, self.batches.labels[split][points.ids])
         return self._captured(samples)
 
+    def _on_its_cores(self) -> AbstractContextManager[None]:
+        """The order of torch's sums depends on its threads. A light run gives it one, and the cores to its kernels."""
+        if not self.is_light:
+            return nullcontext()
+        if not self.config.is_frozen:
+            from goviz.kernels.compiling import use_cores
+
+            use_cores(self.cores)
+        return torch_threads(1)
+
     def _captured(self, samples: dict[str, Sample]) -> Frame:
-        frame = capture(self.step, self.model.loss, self.classes, batch_size=self.batches.size, **samples)
+        with self._on_its_cores():
+            frame = capture(self.step, self.model.loss, self.classes, batch_size=self.batches.size, **samples)
         return replace(frame, settings=self.config.live_settings)
 
     def state(self) -> dict[str, Tensor]:
@@ -149,8 +160,8 @@ class Trainer:
 
     def _load(self, state: dict[str, Tensor], step: int) -> None:
         self.model.load_state_dict({name: tensor for name, tensor in state.items() if "/" not in name})
-        self.optimisers = build_optimisers(self.model, self.config)
-        owners = {each: owner for owner in self.optimisers for group in owner.param_groups for each in group["params"]}
+        self.optimisers, self._forward = build_optimisers(self.model, self.config), self.wrapped(self.model)
+        owners = {each: owner for owner in self.optimisers for each in owner.weights}
         for path in (path for path in state if "/" in path):
             _, name, key = path.split("/")
             parameter, moment = self.model.get_parameter(name), state[path]
@@ -159,12 +170,19 @@ class Trainer:
             owners[parameter].state[parameter][key] = torch.empty_like(like, device=self.device).copy_(moment)
         self.step, self._upcoming = step, self.batches.training(step)
 
+    def _new_loss(self, config: Config) -> Loss:
+        loss = build_loss(config, self.classes)
+        if config.by_likeness and config.feature_dim == 2 and not self.step:
+            with self._on_its_cores():
+                loss.reorder(torch.from_numpy(places_by_likeness(self.batches)))
+        return loss
+
     def _change_loss(self, config: Config) -> None:
         state = {
             name: tensor for name, tensor in self.state().items() if not name.startswith(("loss", "optimiser/loss"))
         }
         torch.manual_seed(config.seed)
-        loss = build_loss(config, self.classes).to(self.device)
+        loss = self._new_loss(config).to(self.device)
         if self.step:
             ids = self.batches.train_ids[: WHOLE.train]
             means = class_means(
@@ -173,4 +191,3 @@ class Trainer:
             loss.adopt(torch.tensor(means, dtype=torch.float32, device=self.device))
         self.model.loss = loss
         self._load(state | loss.state_dict(prefix="loss."), self.step)
-        self._forward = self.wrapped(self.model)

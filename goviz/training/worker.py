@@ -1,7 +1,8 @@
 """The app's training process: `python -m goviz.training.worker`.
 
-Each line on standard input lists run folders, as JSON, and gets a line in answer once nothing is left to train. When
-standard input closes, the app has stopped or died, so the worker checkpoints and exits.
+Each line on standard input lists run folders, as JSON, and gets a line in answer once nothing is left to train. A line
+with a number says that a race of so many may be coming, and gets none. When standard input closes, the app has stopped
+or died, so the worker checkpoints and exits.
 """
 
 import json
@@ -10,24 +11,24 @@ import os
 import queue
 import threading
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import TextIO
 
 from goviz import GovizError
-from goviz.config import Config
-from goviz.datasets import open_dataset
 from goviz.runs import Run
 from goviz.runs.commands import pending
-from goviz.training.cadence import LIVE
+from goviz.training.device import choose_device
+from goviz.training.lanes import warm_up
 from goviz.training.race import Race
-from goviz.training.trainer import Trainer
 
 
 def main() -> None:
     requests, answers = _take_standard_streams()
     race, jobs = Race(), queue.SimpleQueue[str]()
-    _warm_up()
+    try:
+        warm_up("auto")
+    except Exception:  # such as a GPU that has just filled up. A run may not need it, and says so if it does.
+        logging.getLogger(__name__).exception("The worker could not warm up.")
 
     def listen() -> None:
         for line in requests:
@@ -36,22 +37,32 @@ def main() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     unanswered = 0
-    with race.stopping_on_signals():
-        while race.sessions or not race.stopping.is_set():
+    with race.in_charge():
+        while race.entrants or not race.stopping.is_set():
             with suppress(queue.Empty):
-                folders = json.loads(jobs.get(block=not race.sessions, timeout=0.2))
-                unanswered += 1
-                for run in (Run(Path(folder)) for folder in folders):
-                    # Deleted or finished meanwhile, or another process writes it and will obey.
-                    with suppress(GovizError, OSError):
-                        if pending(run):
-                            race.enter(run)
-            if race.sessions:
+                match json.loads(jobs.get(block=not race.entrants, timeout=0.2)):
+                    case int(entrants):
+                        if choose_device("auto").device.type == "cpu":
+                            race.hire(entrants)
+                    case folders:
+                        unanswered += 1
+                        _enter(race, [Run(Path(folder)) for folder in folders])
+            if race.entrants:
                 race.advance()
             elif unanswered and not race.stopping.is_set():
-                race.failures.clear()  # each is in its run's log
+                race.lane.failures.clear()  # each is in its run's log
                 print("\n" * unanswered, end="", file=answers, flush=True)
                 unanswered = 0
+
+
+def _enter(race: Race, runs: list[Run]) -> None:
+    # A run may have been deleted or finished meanwhile, or another process writes it and will obey.
+    with suppress(GovizError, OSError):
+        race.expect(runs)
+    for run in runs:
+        with suppress(GovizError, OSError):
+            if pending(run):
+                race.enter(run)
 
 
 def _take_standard_streams() -> tuple[TextIO, TextIO]:
@@ -65,17 +76,6 @@ def _take_standard_streams() -> tuple[TextIO, TextIO]:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
     return requests, answers
-
-
-def _warm_up() -> None:
-    """Pay for imports, data and kernels before anyone clicks Train."""
-    import_module("sklearn.neighbors")
-    try:
-        trainer = Trainer(Config(), open_dataset("mnist", 0))
-        trainer.train_step(0)
-        trainer.frame(LIVE)
-    except Exception:  # such as a GPU that has just filled up. A run may not need it, and says so if it does.
-        logging.getLogger(__name__).exception("The worker could not warm up.")
 
 
 if __name__ == "__main__":

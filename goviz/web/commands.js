@@ -5,7 +5,7 @@ import { messageOf, oneAtATime, sleep } from "./dom.js";
 /** @import { Feed } from "./feed.js" */
 /** @import { Action } from "./protocol" */
 /** @import { State } from "./state.js" */
-/** @typedef {{action: Action, values: Record<string, number>, drag: string, place: number | null}} Command */
+/** @typedef {{action: Action, values: Record<string, number | string>, drag: string, place: number | null}} Command */
 
 const BETWEEN_VALUES_MS = 40;
 const SETTLE_MS = 150;
@@ -29,7 +29,7 @@ export class Commands {
     this.#add({ action, values: {}, drag: "", place: null });
   }
 
-  /** To every seed of the steered panel. @param {string} name @param {number} value @param {string} drag */
+  /** To every seed of the steered panel. @param {string} name @param {number | string} value @param {string} drag */
   tune(name, value, drag) {
     if (this.#queue.at(-1)?.drag === drag) this.#queue.pop();
     this.#add({ action: "tune", values: { [name]: value }, drag, place: this.state.steered });

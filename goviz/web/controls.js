@@ -2,7 +2,7 @@
 
 import { button, checkbox, div, element, fill, messageOf, offer, select, setAttributes, setText } from "./dom.js";
 import { Formula } from "./formula.js";
-import { controlFor } from "./slider.js";
+import { AUTO, controlFor } from "./slider.js";
 
 /** @import { Commands } from "./commands.js" */
 /** @import { Action, LossCard, Overview } from "./protocol" */
@@ -118,8 +118,13 @@ export class Controls {
     this.#requestCard(overview.id, String(settings.loss));
     if (this.#loss !== settings.loss) return;
 
-    for (const slider of this.#sliders) slider.show(Number(settings[slider.spec.name]), Boolean(steering.refusal));
-    this.formula.show(picture?.scene.settings.loss === settings.loss ? picture.scene.settings : settings);
+    const scene = picture?.scene.settings.loss === settings.loss ? picture.scene : null;
+    for (const slider of this.#sliders) {
+      const { name } = slider.spec;
+      const isAuto = settings[name] === AUTO;
+      slider.show(Number(isAuto ? scene?.chosen[name] : settings[name]), Boolean(steering.refusal), isAuto);
+    }
+    this.formula.show(scene ? { ...scene.settings, ...scene.chosen } : settings);
     setText(this.hint, this.#sliders.length ? steering.refusal || hintFor(overview, steering.forks, inThePast) : "");
     setAttributes(this.node, { hidden: false });
   }

@@ -5,6 +5,7 @@ import { checkbox, clamp, element, setAttributes, setText } from "./dom.js";
 /** @import { Slider as Spec } from "./protocol" */
 /** @typedef {(value: number, drag: string) => void} OnInput `drag` is the same throughout one gesture */
 
+export const AUTO = "auto"; // in place of a number: the loss chooses the value
 const POSITIONS = 1000;
 const SNAP = 0.008; // of the slider's length: so near a stop, it takes the stop's round value
 const FEWEST_KEY_STOPS = 20; // for a slider that has only its two ends
@@ -14,8 +15,9 @@ const KEY_DIRECTIONS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1
 
 const newDrag = () => Math.random().toString(36).slice(2);
 
-/** @param {Spec} spec @param {OnInput} onInput */
+/** @param {Spec} spec @param {(value: number | string, drag: string) => void} onInput */
 export function controlFor(spec, onInput) {
+  if (spec.auto) return new AutoSlider(spec, onInput);
   return spec.whole && String(spec.stops) === "0,1" ? new Switch(spec, onInput) : new Slider(spec, onInput);
 }
 
@@ -51,6 +53,10 @@ export class Slider {
     if (this.#held || value === this.#value) return;
     this.#setValue(value);
     this.input.valueAsNumber = POSITIONS * this.#shareOf(value);
+  }
+
+  get value() {
+    return this.#value;
   }
 
   #release() {
@@ -107,6 +113,27 @@ export class Slider {
     const below = stops.findLastIndex((stop) => stop <= value);
     if (below < 0 || below === stops.length - 1) return below < 0 ? 0 : 1;
     return (below + (value - stops[below]) / (stops[below + 1] - stops[below])) / (stops.length - 1);
+  }
+}
+
+/** With a switch, under which it moves by itself. To drag it is to take over. */
+export class AutoSlider extends Slider {
+  /** @param {Spec} spec @param {(value: number | string, drag: string) => void} onInput */
+  constructor(spec, onInput) {
+    super(spec, onInput);
+    const help = `Let goviz choose ${spec.label} as it trains. The rule is ours, not the paper's.`;
+    const { input, node } = checkbox(AUTO, (on) => onInput(on ? AUTO : this.value, newDrag()), help);
+    this.auto = input;
+    input.ariaLabel = `Choose ${spec.label} automatically`;
+    this.node.classList.add("gv-auto");
+    this.node.append(node);
+  }
+
+  /** @param {number} value */
+  show(value, disabled = false, isAuto = false) {
+    super.show(Number.isNaN(value) ? this.value : value, disabled); // until a picture has the chosen one
+    this.auto.checked = isAuto;
+    setAttributes(this.auto, { disabled });
   }
 }
 

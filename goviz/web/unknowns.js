@@ -28,6 +28,7 @@ const ACCEPT = {
   help: "Each run's threshold is set to accept this share of the known test images.",
   stops: [0, 50, 80, 90, 95, 98, 99, 100],
   whole: false,
+  auto: false,
 };
 
 /** @param {State} state */

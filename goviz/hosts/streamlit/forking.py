@@ -51,7 +51,7 @@ def _dialog(on_stage: OnStage, epochs: list[int], default_epoch: int) -> None:
         wanted: dict[str, str] = {} if loss == then.loss else {"loss": loss}
         with st.form("fork", border=False):
             for column, (name, each) in zip(st.columns(len(config.tunable)), config.tunable.items(), strict=True):
-                value = f"{config[name]:.10g}"
+                value = config.shown(name)
                 text = column.text_input(plain(each.label), value, key=f"fork {epoch} {loss} {name}")
                 wanted |= {} if text == value else {name: text}
             later_tuning = _later_tuning_choice(parent, step)

@@ -62,6 +62,7 @@ def race_card(on_stage: OnStage | None) -> None:
             line_up, seeds = entrants.popover(chosen)
         _check(chosen, on_stage, by_the_images)
         race = [replace(entrant, seed=entrant.seed + number) for number in range(seeds) for entrant in line_up]
+        POOL.warm(len(race))
         _train_button(first_row, race if on_stage and not chosen.problems else [], on_stage)
         names = ", ".join(entrant.title if "," not in entrant.title else f"({entrant.title})" for entrant in line_up)
         described = f"{names or 'no entrants yet'}; {counted(seeds, 'seed')}; {_training(chosen.config)}."

@@ -15,6 +15,7 @@ from starlette.websockets import WebSocketClose
 
 from goviz.geometry.side_process import INFERENCE, LONG, SLOW
 from goviz.hosts.streamlit.routes import ROUTES
+from goviz.service.ahead import AHEAD, compile_ahead
 from goviz.service.listing import listing
 from goviz.service.pool import POOL
 
@@ -43,14 +44,14 @@ def _is_from_here(headers: Headers) -> bool:
 @asynccontextmanager
 async def _lifespan(_: st.App) -> AsyncIterator[None]:
     POOL.warm()
+    AHEAD.submit(compile_ahead)
     (reading := threading.Timer(READ_AHEAD_AFTER_SECONDS, listing)).start()
     try:
         yield
     finally:
         reading.cancel()
-        SLOW.stop()
-        LONG.stop()
-        INFERENCE.stop()
+        for process in (AHEAD, SLOW, LONG, INFERENCE):
+            process.stop()
         POOL.close()
 
 

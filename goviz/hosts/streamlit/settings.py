@@ -1,7 +1,7 @@
 """The form for the next run's settings. A field that is left empty keeps the value that it shows in grey."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from goviz.config.defaults import (
     title_of,
 )
 from goviz.config.hyperparameters import Hyperparameter
-from goviz.config.parsing import AUGMENTATIONS, PRETRAINED_SETTINGS
+from goviz.config.parsing import AUGMENTATIONS, PRETRAINED_SETTINGS, SCRATCH_SETTINGS
 from goviz.config.schema import HYPERPARAMETERS
 from goviz.hosts.streamlit import own_images, visit
 from goviz.hosts.streamlit.text import plain, problem
@@ -86,7 +86,7 @@ class Settings:
             outdated += PRETRAINED_SETTINGS
         # A frozen body takes no augmentation, and a pretrained network's image size is another matter than a folder's.
         if is_pretrained(asked.get("network", self._inherited_network)) != is_pretrained(self._inherited_network):
-            outdated += [*AUGMENTATIONS, "image_size"]
+            outdated += [*AUGMENTATIONS, *SCRATCH_SETTINGS, "image_size"]
         if "finetune" in (*asked, *outdated) and self.inherited.get("finetune"):
             outdated += AUGMENTATIONS
         return parse_config(
@@ -129,7 +129,7 @@ def popover(settings: Settings, with_loss: bool) -> DeltaGenerator:
         _copy_field(settings, by_the_images)
         _weights_field(settings, by_the_images)
         _unknown_classes_field(settings, by_the_images)
-        _number_fields(settings, HYPERPARAMETERS, lambda name: f"{settings.config[name]:.10g}")
+        _number_fields(settings, HYPERPARAMETERS, lambda name: settings.config.shown(name))
     return by_the_images
 
 
@@ -138,15 +138,14 @@ def _loss_fields(settings: Settings) -> None:
     for name in LOSS_HYPERPARAMETERS:
         stay.keep_in_address(name)
     starting = {
-        name: Hyperparameter(f"{each.label} at the start", each.stops, each.help, each.whole)
-        for name, each in config.card.hyperparameters.items()
+        name: replace(each, label=f"{each.label} at the start") for name, each in config.card.hyperparameters.items()
     }
     # The address's values are not for a loss that has been chosen since, and each loss has fields of its own.
     arrived = settings.asked.get("loss") in (None, meant(stay.given("loss"), cards()))
     _number_fields(
         settings,
         starting,
-        lambda name: "as its slider" if settings.follows_sliders else f"{config[name]:.10g}",
+        lambda name: "as its slider" if settings.follows_sliders else config.shown(name),
         key=config.loss,
         from_address=arrived,
     )
