@@ -36,7 +36,7 @@ class Card:
                 hyperparameters[name] = Hyperparameter(**described)
             except TypeError as error:
                 raise GovizError(
-                    f"{class_name}'s knob {name!r} takes a label, stops, help, whole, roomy and auto."
+                    f"{class_name}'s knob {name!r} takes a label, stops, help, whole, roomy, auto and formula."
                 ) from error
             defaults[name] = hyperparameters[name].parse(name, parameters[name].default)
         first_paragraph = inspect.cleandoc(loss_class.__doc__ or "").split("\n\n")[0]

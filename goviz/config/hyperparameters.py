@@ -19,6 +19,7 @@ class Hyperparameter:
     whole: bool = False
     roomy: float | None = None  # its default in `ROOMY_DIMENSIONS` or more, where classes have room for a margin
     auto: bool = False  # whether it may be AUTO
+    formula: str = ""  # of a switch: the loss's, in place of its card's, while that is on
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stops", tuple(self.stops))  # JSON, or a user's card, may give a list

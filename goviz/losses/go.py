@@ -38,9 +38,12 @@ class GOLoss(Loss):
         },
         "learn_sigma": {"label": "Learn σ", "stops": (0, 1), "help": "Off holds every σ at 1.", "whole": True},
         "covariance": {
-            "label": "Class covariance",
+            "label": "Covariance",
             "stops": (0, 1),
             "help": "On, each class learns its own variance in the tangential term, and α is divided by it.",
+            "formula": r"""z_k &= \frac{<alpha>\,(\hat x\cdot\hat w_k-1)}{v_k}-\tfrac D2\log v_k \\
+                L_r &= \frac{(\|x\|-\|w_y\|)^2}{2\sigma_y^2}+\log\sigma_y \\
+                L &= \mathrm{CE}(z,\ y) + <lam>\,L_r""",
             "whole": True,
         },
     }

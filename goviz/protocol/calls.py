@@ -70,6 +70,7 @@ class LossCard(Message, frozen=True):
     title: str
     explanation: str
     formula: MathElement | None
+    switched_formulas: dict[str, MathElement | None]  # in its place, while that setting is on
     sliders: list[Slider]
 
 

@@ -1,5 +1,6 @@
 """Answers that only read runs: scenes, cards, charts and exports."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,9 @@ def describe(request: Describe) -> LossCard:
     card = config.card
     sliders = [slider_of(name, hyperparameter) for name, hyperparameter in config.tunable.items()]
     sliders = [] if config.is_outside else sliders
-    return LossCard(card.title, f"{card.explanation} {card.citation}".strip(), formula_of(card), sliders)
+    switches = {name: each for name, each in card.hyperparameters.items() if each.formula}
+    switched = {name: formula_of(dataclasses.replace(card, formula=each.formula)) for name, each in switches.items()}
+    return LossCard(card.title, f"{card.explanation} {card.citation}".strip(), formula_of(card), switched, sliders)
 
 
 def slider_of(name: str, hyperparameter: Hyperparameter) -> Slider:

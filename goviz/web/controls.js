@@ -149,7 +149,7 @@ export class Controls {
   /** The same card again leaves the sliders be, so that a drag goes on when it has made a fork. @param {LossCard} card */
   #showCard(card) {
     fill(this.sliders, card, () => {
-      this.formula.setFormula(card.formula);
+      this.formula.setCard(card);
       this.about.replaceChildren(...folded(`About ${card.title}`, [card.explanation].filter(Boolean)));
       this.#sliders = card.sliders.map((spec) =>
         controlFor(spec, (value, drag) => this.commands.tune(spec.name, value, drag)),

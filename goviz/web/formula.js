@@ -2,21 +2,32 @@
 
 import { div, setText } from "./dom.js";
 
-/** @import { MathElement, Scene } from "./protocol" */
+/** @import { LossCard, MathElement, Scene } from "./protocol" */
 
 export class Formula {
   node = div("gv-formula");
   /** @type {[string, Element][]} */
   #places = [];
 
-  /** @param {MathElement | null} math */
-  setFormula(math) {
-    this.#places = [];
-    this.node.replaceChildren(...(math ? [this.#build(math)] : []));
+  /** @type {LossCard | null} */
+  #card = null;
+  /** @type {MathElement | null} */
+  #math = null;
+
+  /** @param {LossCard} card */
+  setCard(card) {
+    this.#card = card;
   }
 
   /** @param {Scene["settings"]} settings */
   show(settings) {
+    const switched = Object.entries(this.#card?.switched_formulas ?? {}).find(([name]) => settings[name]);
+    const math = switched?.[1] ?? this.#card?.formula ?? null;
+    if (math !== this.#math) {
+      this.#math = math;
+      this.#places = [];
+      this.node.replaceChildren(...(math ? [this.#build(math)] : []));
+    }
     for (const [name, place] of this.#places) setText(place, String(settings[name]));
   }
 

@@ -63,6 +63,20 @@ def test_a_slider_acts_under_the_finger_and_its_drag_is_one_mark(visit):
     assert query(page)["zoom"] == zoomed
 
 
+def test_an_auto_slider_moves_by_itself_until_it_is_taken_over(visit):
+    (run,) = train(page := visit(f"?{LONG}"))
+    (auto := page.get_by_label("Choose λ automatically")).check()
+    expect(slider(page, "λ")).not_to_have_attribute("aria-valuetext", "0.1")
+    page.get_by_label("Covariance", exact=True).check()
+    expect(page.locator(".gv-formula")).to_contain_text("CE(z")
+    pause(page)
+    expect_value(page, "λ", chosen := run.frame().chosen["lam"])
+    expect(page.locator('.gv-formula [data-setting="lam"]')).to_have_text(str(chosen))
+    slider(page, "λ").press("Home")
+    expect_in_force(page, "lam", 0)
+    expect(auto).not_to_be_checked()
+
+
 def test_tabs_that_watch_one_run_agree(visit):
     (run,) = train(first := visit(f"?{LONG}"))
     expect((second := visit()).locator(STAGE)).to_have_attribute("data-run", run.id)

@@ -35,7 +35,7 @@ def popover(shared: Settings) -> tuple[list[Config], int]:
     entries: list[Entry] = stay.kept.setdefault("entrants", [_entry(text) for text in asked if text != "none"])
     opened = st.popover("Entrants", icon=":material/groups:", width="stretch", key="entrants", on_change="rerun")
     line_up, texts = [], []
-    with opened, st.container(width=660, gap="xsmall"):
+    with opened, st.container(width=780, gap="xsmall"):
         seeds = _seeds(shared)
         for entry in entries:
             values = _fields(entry, entries, shared.config.feature_dim)
