@@ -16,7 +16,7 @@ BENCHMARKS = {
         "gpu": ("gpu_epoch", "gpu_race", "gpu_profile", "gpu_worker"),
         "commands": ("quick_commands", "training_commands", "sweep_estimates", "exports", "folders"),
         "live": ("live", "dragging", "being_watched"),
-        "pages": ("cold_train", "actions", "lessons", "many_runs"),
+        "pages": ("cold_train", "first_umap", "actions", "lessons", "many_runs"),
         "questions": ("probe", "unknown_images", "being_asked", "large_measures"),
         "photos": ("extraction", "photos", "finetuning", "many_photos"),
         "outside": ("recorder", "importing", "figures"),

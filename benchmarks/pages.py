@@ -1,5 +1,8 @@
 """The app in Chromium."""
 
+import os
+import subprocess
+import sys
 import time
 from functools import partial
 from urllib.parse import urlencode
@@ -10,6 +13,7 @@ from goviz.figures.exports import FORMATS
 from goviz.hosts.streamlit.lesson import LESSONS
 from goviz.lessons.catalog import SHOWCASE
 from goviz.runs.store import find_run
+from goviz.service.ahead import UMAP_AFTER_SECONDS
 from tests.driving import STAGE, browsing, new_context, press, serving, wait_until, workers
 
 OWN_RUN = f"{STAGE}[data-run^='2']"  # its id begins with the year
@@ -46,6 +50,28 @@ def cold_train(home):
                 page.wait_for_selector(STAGE)
                 seconds = seconds_until(page, OWN_RUN, partial(press, page, "Train"))
                 report(f"click on Train to first frame, straight after {start}", seconds, "s")
+
+
+def first_umap(home):
+    """In a fresh process, with nothing compiled; and once the app has been left to compile it."""
+    code = (
+        "import numpy as np; from goviz.geometry.projections import umap_of;"
+        "umap_of(np.random.default_rng(0).standard_normal((12_000, 16), np.float32), np.arange(0), np.zeros((0, 2)))"
+    )
+
+    def seconds(cache):
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": str(cache)}, check=True)
+        return time.perf_counter() - began
+
+    report("a first UMAP of 12,000 points, with nothing compiled", seconds(home / "cold"), "s")
+    with serving(home, NUMBA_CACHE_DIR=str(home / "ahead")) as server:
+        began = time.perf_counter()
+        time.sleep(UMAP_AFTER_SECONDS + 5)
+        while any(child.cpu_percent(0.3) > 20 for child in server.children()):
+            pass
+        report("the app has compiled it, after", time.perf_counter() - began, "s")
+    report("a first UMAP then", seconds(home / "ahead"), "s")
 
 
 def actions(home):

@@ -14,15 +14,15 @@ import torch
 
 from benchmarks import ROUNDS, goviz, report, report_rounds
 from goviz.config import parse_config
+from goviz.config.cards import cards
 from goviz.datasets import open_dataset
-from goviz.lessons.catalog import SHOWCASE
+from goviz.inference.retrieval import retrieval_of
 from goviz.losses import GOLoss
 from goviz.paths import APP
 from goviz.recorder import Recorder
 from goviz.runs.store import create_run
 from goviz.runs.watching import mark_watched
 from goviz.training.cadence import LIVE, WHOLE
-from goviz.training.device import choose_device, has_fast_bf16
 from goviz.training.foreground import train_in_foreground
 from goviz.training.trainer import Trainer
 
@@ -44,36 +44,33 @@ def seconds_to_train(runs):
 
 
 def epoch(home):
-    def with_live_frames(bf16):
-        run = watched(create_run(parse_config({"epochs": 2, "bf16": bf16})))
-        goviz(home, "resume", run.id)
-        return run.status()
-
-    plain, runs = [], {bf16: [] for bf16 in {int(has_fast_bf16(choose_device("auto").device)), 0}}
+    plain, statuses = [], []
     for _ in range(ROUNDS):
         plain.append(plain_epoch())
-        for bf16, statuses in runs.items():
-            statuses.append(with_live_frames(bf16))
+        goviz(home, "resume", (run := watched(create_run(parse_config({"epochs": 2})))).id)
+        statuses.append(run.status())
     report_rounds("plain loop, one epoch", plain, "s")
-    for statuses in runs.values():
-        seconds, last = np.array([status.train_seconds for status in statuses]), statuses[-1]
-        report_rounds("goviz on {hardware} in {precision}, an epoch".format(**last.environment), seconds / 2, "s")
-        report_rounds("  times as fast as the plain loop", plain / (seconds / 2))
-        report_rounds(f"  to {last.test_accuracy:.2%}", seconds, "s")
+    seconds = np.array([status.train_seconds for status in statuses]) / 2
+    report_rounds("goviz on {hardware} in {precision}, an epoch".format(**statuses[-1].environment), seconds, "s")
+    report_rounds("  times as fast as the plain loop", plain / seconds)
 
 
 def race(home):
-    losses, size = SHOWCASE, 15_000
+    """Eight runs of two epochs. In turn, they share one warm process and each has every core."""
+    losses, given = list(cards())[:8], {"epochs": 2, "device": "cpu"}
 
-    def seconds(names):
-        given = {"epochs": 1, "train_size": size, "device": "cpu"}
-        return seconds_to_train([create_run(parse_config(given | {"loss": name})) for name in names])
+    def new_runs():
+        return [create_run(parse_config(given | {"loss": name})) for name in losses]
 
-    seconds(["arcface"])  # imports and kernels, which either side would otherwise pay for
-    alone, raced = {name: seconds([name]) for name in losses}, seconds(losses)
-    report(f"a race of {len(losses)} on {size:,} images", raced, "s")
-    report("  relative to the same runs in turn, in one process", raced / sum(alone.values()))
-    report("  relative to GO alone", raced / alone["go"])
+    seconds_to_train([create_run(parse_config(given | {"loss": "arcface", "train_size": 256}))])  # imports
+    runs = new_runs()
+    in_turn = report("eight runs in turn", sum(seconds_to_train([run]) for run in runs), "s")
+    measuring = timeit.timeit(lambda: [retrieval_of(run) for run in runs], number=1)
+    raced = report("as a race, with its helpers' start", seconds_to_train(new_runs()), "s")
+    report("  relative to the runs in turn", raced / in_turn)
+    (file := home / "sweep.toml").write_text(f"[grid]\nloss = {losses}\nepochs = [2]\ndevice = ['cpu']")
+    swept = report("as goviz sweep, with its imports and estimate", goviz(home / "other", "sweep", file)[0], "s")
+    report("  relative to the runs in turn, with their retrieval", swept / (in_turn + measuring))
 
 
 def library(home):

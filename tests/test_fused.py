@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from goviz.networks import Network
 from goviz.networks.fused import FusedBody
+from goviz.paths import APP
 
 
 def bodies(shape):
@@ -38,6 +39,14 @@ def test_the_kernels_give_torchs_values_gradients_and_statistics(height, width, 
     assert all(is_close(a.grad, b.grad, 0.02) for a, b in zip(fused.parameters(), plain.parameters(), strict=True))
     assert all(is_close(a, b, 1e-4) for a, b in zip(fused.buffers(), plain.buffers(), strict=True))
     assert is_close(fused.eval()(images[:1]), plain.eval()(images[:1].double()), 1e-4)
+
+
+def test_they_do_so_on_a_processor_with_narrower_vectors_too(tmp_path):
+    check = test_the_kernels_give_torchs_values_gradients_and_statistics.__name__
+    code = f"from goviz.kernels import lanes; from tests.test_fused import {check} as test; assert lanes.WIDTH == 16;"
+    code += "test.hypothesis.inner_test(21, 28, 3, 7, True)"
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | generic, cwd=APP, check=True)
 
 
 @pytest.mark.parametrize("layer", [0, 4, 8])

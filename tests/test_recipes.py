@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 import goviz
 from goviz import GovizError
+from goviz.cli.output import summary, summary_line
 from goviz.config import Change, parse_config
 from goviz.config.cards import cards
 from goviz.datasets import open_dataset
@@ -37,6 +38,8 @@ def test_alpha_and_lambda_settle_where_their_rules_say(dimensions, covariance):
     for _ in range(600):
         loss(x, labels)
     chosen = [each.clone() for each in loss.buffers()]
+    with torch.no_grad():  # as in validating
+        loss(-x, labels)
     tangential, radial = (
         200 * torch.autograd.grad(term, x)[0].norm(dim=1) for term in loss.eval().terms(x, labels).values()
     )
@@ -49,7 +52,8 @@ def test_alpha_and_lambda_settle_where_their_rules_say(dimensions, covariance):
 
 def test_auto_is_a_value_of_gos_alpha_and_lambda_alone():
     assert parse_config({"α": "Auto", "lambda": "auto"}).title == "GO, α = auto, λ = auto"
-    for given_, message in [({"loss": "center", "lam": "auto"}, "from 0 to 1, not"), ({"lam": "x"}, "or auto")]:
+    assert parse_config({"covariance": "on", "learn_sigma": "False"}).title == "GO, Learn σ = 0, Covariance = 1"
+    for given_, message in [({"loss": "center", "lam": "auto"}, "Only GO's alpha and lam"), ({"lam": "x"}, "or auto")]:
         with pytest.raises(GovizError, match=message):
             parse_config(given_)
     with pytest.raises(GovizError, match="alpha must be"):
@@ -68,6 +72,7 @@ def test_switches_thrown_while_training_resume_exactly_and_load():
     assert np.array_equal(features(broken), features(whole))
     assert [list(whole.frame(step).chosen) for step in (0, 8, 16)] == [[], ["alpha"], ["lam"]]
     assert change_marks(whole)[0].text == "α = auto at step 2"
+    assert summary(whole)["chosen"] == whole.frame().chosen and "(chose lam = " in summary_line(whole)
     model, test = goviz.load(whole.id), whole.frame().test
     assert model.loss.log_variance.std() > 0
     assert np.array_equal(model.predict(open_dataset("mnist", 200).test.images[test.ids]), test.predictions)

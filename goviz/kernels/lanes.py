@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, registry
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()  # type: ignore[attr-defined]
+_, _, _FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()  # of the processor that it compiles for
 WIDTH = 32 if "+avx512f" in _FEATURES else 16  # so that nine of them about fill the registers
 
 intrinsic: Any = numba.extending.intrinsic  # its stubs do not know that a call leaves out the first argument

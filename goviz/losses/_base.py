@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from itertools import chain
 from typing import Any
@@ -89,7 +90,7 @@ def _guarded_terms(terms: Callable[..., dict[str, Tensor]]) -> Callable[..., dic
             labels = labels.long()  # as an index, uint8 would be taken for a mask
 
         def terms_of(features: Tensor) -> dict[str, Tensor]:
-            with torch.autocast(features.device.type, enabled=False):
+            with _without_autocast(features):
                 return terms(loss, _in_precision_of(loss, features), labels, *more, **named)
 
         # In a call to super(), the subclass has the last word on the terms.
@@ -101,10 +102,15 @@ def _guarded_terms(terms: Callable[..., dict[str, Tensor]]) -> Callable[..., dic
 def _guarded_predict(predict: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @wraps(predict)
     def guarded(loss: Loss, /, features: Tensor, *more: Any, **named: Any) -> Tensor:
-        with torch.autocast(features.device.type, enabled=False):
+        with _without_autocast(features):
             return predict(loss, _in_precision_of(loss, features), *more, **named)
 
     return guarded
+
+
+def _without_autocast(features: Tensor) -> AbstractContextManager[object]:
+    device = features.device.type
+    return torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext()
 
 
 def _in_precision_of(loss: Loss, features: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ class GOLoss(Loss):
             "label": "Covariance",
             "stops": (0, 1),
             "help": "On, each class learns its own variance in the tangential term, and α is divided by it.",
-            "formula": r"""z_k &= \frac{<alpha>\,(\hat x\cdot\hat w_k-1)}{v_k}-\tfrac D2\log v_k \\
+            "formula": r"""z_k &= \frac{<alpha>\,(\hat x\cdot\hat w_k-1)}{v_k}-\frac{D}{2}\,\log v_k \\
                 L_r &= \frac{(\|x\|-\|w_y\|)^2}{2\sigma_y^2}+\log\sigma_y \\
                 L &= \mathrm{CE}(z,\ y) + <lam>\,L_r""",
             "whole": True,
@@ -69,7 +69,7 @@ class GOLoss(Loss):
         log_sigma = self._log_sigma()[labels]
         radial = 0.5 * (offsets / log_sigma.exp()).square() + log_sigma
         terms = {"tangential": F.cross_entropy(logits, labels), "radial": self._in_force("lam") * radial.mean()}
-        if self.training and any(map(self._is_auto, STARTS)):
+        if self.training and torch.is_grad_enabled() and any(map(self._is_auto, STARTS)):
             self._adapt(features, labels, logits, offsets.abs() / (2 * log_sigma).exp())
         return terms
 

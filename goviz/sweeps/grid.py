@@ -49,7 +49,10 @@ def read_sweep(path: Path, overrides: Mapping[str, Any]) -> Sweep:
         cells = _cells(
             [axes | by_loss.get(loss, {}) | fixed | {"loss": [loss]} for loss in axes["loss"]] if by_loss else [axes]
         )
-    except (GovizError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except tomllib.TOMLDecodeError as error:
+        hint = ' A word needs quotation marks: "auto".' * str(error).startswith("Invalid value")
+        raise GovizError(f"{path}: {error}.{hint}") from error
+    except (GovizError, UnicodeDecodeError) as error:
         raise GovizError(f"{path}: {error}") from error
     # As parsed, so that another spelling of the same overrides is the same sweep.
     parsed = {name: next(cell[name] for cell in cells if name in cell.values()) for name in sorted(overrides)}
@@ -87,17 +90,19 @@ def _axes(parts: dict[str, Any], overrides: Mapping[str, Any], folder: Path) -> 
 
 def _own_axes(grid: dict[str, Any]) -> dict[str, Axes]:
     """By loss, those of its own table: [grid.LOSS]."""
-    tables = {choose_loss(name): _listed(table) for name, table in grid.items() if isinstance(table, dict)}
+    tables = {
+        choose_loss(name): _listed(table, f"grid.{name}") for name, table in grid.items() if isinstance(table, dict)
+    }
     return {
         loss: {choose_setting(f"a setting for {loss}", name, _hyperparameters([loss])): table[name] for name in table}
         for loss, table in tables.items()
     }
 
 
-def _listed(table: dict[str, Any]) -> Axes:
+def _listed(table: dict[str, Any], heading: str = "grid") -> Axes:
     for name, values in table.items():
         if not (isinstance(values, list) and values):
-            raise GovizError(f"{name} under [grid] must be a list of values.")
+            raise GovizError(f"{name} under [{heading}] must be a list of values.")
     return table
 
 

@@ -67,6 +67,9 @@ def run_sweep(sweep: Sweep, ray_address: str | None = None, estimate_only: bool 
                 finish_measuring(outcome)
             if time.monotonic() >= next_write_at:
                 next_write_at = _write_in_passing(folder, sweep, cells, outcomes)
+    except KeyboardInterrupt:
+        print(f"Stopped, with {len(outcomes)} of {len(cells)} cells done. Run it again to go on.", file=sys.stderr)
+        raise
     finally:  # after Ctrl-C too
         arriving.close()
         report = _write(folder, sweep, cells, outcomes)

@@ -16,6 +16,7 @@ import { Viewport } from "./viewport.js";
 
 const SMALL_PIXELS = 320; // a narrower panel has smaller ticks, and no axis titles
 const WIDE_PIXELS = 640; // a narrower one has a shorter caption
+const LONG_TITLE = 22; // letters. Beside a longer one, a narrow panel has no room for its caption.
 const LONGEST_TRAIL = 600; // of live frames
 // While a run trains, the axes stand still for as long as they are between these multiples of what it needs.
 const STEADY_SLACK = [0.97, 1.4];
@@ -220,6 +221,7 @@ export class Panel {
     const facts = [epoch, width < WIDE_PIXELS ? scene.accuracy : scene.caption, scene.scale];
     setText(this.caption, facts.filter(Boolean).join(" · "));
     setAttributes(this.node, {
+      "data-long-title": this.title.text.length > LONG_TITLE,
       "data-run": shot.run,
       "data-step": scene.step,
       "data-settings": JSON.stringify(scene.settings),

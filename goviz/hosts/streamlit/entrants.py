@@ -35,7 +35,7 @@ def popover(shared: Settings) -> tuple[list[Config], int]:
     entries: list[Entry] = stay.kept.setdefault("entrants", [_entry(text) for text in asked if text != "none"])
     opened = st.popover("Entrants", icon=":material/groups:", width="stretch", key="entrants", on_change="rerun")
     line_up, texts = [], []
-    with opened, st.container(width=780, gap="xsmall"):
+    with opened, st.container(width=660, gap="xsmall"):
         seeds = _seeds(shared)
         for entry in entries:
             values = _fields(entry, entries, shared.config.feature_dim)
@@ -66,12 +66,16 @@ def _entry(text: str) -> Entry:
 def _fields(entry: Entry, entries: list[Entry], dimensions: int) -> dict[str, str]:
     card, values = cards().get(entry.loss), dict(entry.values)
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.markdown(f"**{plain(card.title if card else entry.loss)}**", width=90)
+        st.markdown(f"**{plain(card.title if card else entry.loss)}**", width=80)
         for name, hyperparameter in card.hyperparameters.items() if card else ():
             assert card
-            label, default = plain(f"{hyperparameter.label} at the start"), f"{card.defaults_in(dimensions)[name]:g}"
+            default = f"{card.defaults_in(dimensions)[name]:g}" + ", or auto" * hyperparameter.auto
             values[name] = st.text_input(
-                label, values.get(name, ""), key=f"{entry.key} {name}", placeholder=default, width=140
+                plain(hyperparameter.at_the_start),
+                values.get(name, ""),
+                key=f"{entry.key} {name}",
+                placeholder=default,
+                width=80 if hyperparameter.is_switch else 140,
             )
         st.space("stretch")
         st.button("Remove", f"{entry.key} remove", on_click=_remove, args=(entries, entry), type="tertiary")

@@ -64,7 +64,7 @@ def _later_tuning_choice(parent: Run, step: int) -> bool:
     if not later:
         return False
     named = [f"{parent.config(last.step).describe(last.name)} at step {last.step}" for *_, last in later]
-    return st.checkbox(plain(f"Replay the later tuning too, but for what I change here: {some(named, 3)}"))
+    return st.checkbox(plain(f"Replay the later tuning too ({some(named, 3)}), except for what I change here"))
 
 
 def _play(on_stage: OnStage, child: Run) -> None:

@@ -137,15 +137,13 @@ def _loss_fields(settings: Settings) -> None:
     config, stay = settings.config, visit.current()
     for name in LOSS_HYPERPARAMETERS:
         stay.keep_in_address(name)
-    starting = {
-        name: replace(each, label=f"{each.label} at the start") for name, each in config.card.hyperparameters.items()
-    }
+    starting = {name: replace(each, label=each.at_the_start) for name, each in config.card.hyperparameters.items()}
     # The address's values are not for a loss that has been chosen since, and each loss has fields of its own.
     arrived = settings.asked.get("loss") in (None, meant(stay.given("loss"), cards()))
     _number_fields(
         settings,
         starting,
-        lambda name: "as its slider" if settings.follows_sliders else config.shown(name),
+        lambda name: "as on the stage" if settings.follows_sliders else config.shown(name),
         key=config.loss,
         from_address=arrived,
     )
