@@ -1,5 +1,6 @@
 """SampleNet's body, with its blocks run by the kernels as one operation. Its weights and their names are the same."""
 
+from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -59,19 +60,25 @@ class _Block:
         self.pool, self.padding = 2 if pooling else 1, self.convolution.padding[0]
         self.weights = (self.convolution.weight, self.norm.weight, self.norm.bias)
 
+    @cached_property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """Views of the filters, and of the norm's state. Optimisers and checkpoints change those in place."""
+        norm_state = (*self.weights[1:], self.norm.running_mean, self.norm.running_var, self.norm.num_batches_tracked)
+        return self.weights[0].numpy(force=True).transpose(0, 2, 3, 1), *(each.numpy(force=True) for each in norm_state)
+
 
 class _Pass:
     """One batch through one block, with what its backward pass needs."""
 
     def __init__(self, block: _Block, inputs: np.ndarray) -> None:
         count, height, width, _ = inputs.shape
-        self.block, self.inputs, self.filters = block, inputs, _channels_last(block.weights[0])
+        filters, *state, batches_tracked = block.arrays
+        self.block, self.inputs, self.filters = block, inputs, np.ascontiguousarray(filters)
         self.outputs = _aligned(count, ceil((height - 2) / block.pool), ceil((width - 2) / block.pool), CHANNELS)
         self.corners, self.affine = np.empty(self.outputs.shape, np.uint8), _floats(4, CHANNELS)
         self.samples, layer = self.outputs.size // CHANNELS, block.norm
-        state = (each.numpy(force=True) for each in (*block.weights[1:], layer.running_mean, layer.running_var))
         norm.fit(self._convolve(), self.samples, *state, layer.training, layer.momentum, layer.eps, self.affine)
-        layer.num_batches_tracked.numpy()[...] += layer.training
+        batches_tracked += layer.training
 
     def activated(self, border: int) -> np.ndarray:
         count, rows, columns, _ = self.outputs.shape

@@ -35,7 +35,7 @@ class Trainer:
         self.classes = len(dataset.class_names)
         network, self.batches = assembled(config, dataset, self.device, share)
         self._upcoming = self.batches.training(0)
-        self.is_light, self.cores = is_light(config), torch.get_num_threads()
+        self.is_light, self.cores = self.device.type == "cpu" and is_light(config), torch.get_num_threads()
         bf16 = bool(config.bf16) and not (config.is_frozen or self.is_light) and has_fast_bf16(self.device)
         if self.is_light and not config.is_frozen:
             with torch_threads(self.cores):  # Numba shares OpenMP's pool, and widens it to every core as it starts
