@@ -9,7 +9,9 @@ from goviz.lessons.catalog import PAPER_LOSSES, SEEDS
 from goviz.sweeps.results import markdown_table
 from goviz.training.foreground import trained
 
+HELPED = {"alpha": "auto", "lam": "auto", "hidden": 128, "side_head": 1}
 TABLES = {
+    "GO after one epoch": [{"epochs": 1, "seed": seed} | given for given in ({}, HELPED) for seed in range(5)],
     "GO after two epochs": [{"epochs": 2, "seed": seed} for seed in range(5)],
     "Every loss after three epochs": [{"loss": loss, "epochs": 3, "seed": seed} for loss in cards() for seed in SEEDS],
     "The default run": [

@@ -32,7 +32,7 @@ def sweep_file(folder, text):
 
 def test_every_shipped_sweep_validates():
     counts = [len(read_sweep(Path(path.stem), {}).cells) for path in sorted(SHIPPED.iterdir())]
-    assert counts == [96, 5, 222, 21, 24, 21, 6, 9, 9, 9, 9, 3]
+    assert counts == [96, 5, 78, 222, 21, 24, 21, 6, 9, 9, 9, 9, 3]
 
 
 def test_a_loss_can_have_axes_of_its_own(tmp_path):
