@@ -28,7 +28,7 @@ from goviz.runs.store import create_run, delete_run, find_run
 from goviz.runs.watching import mark_watched
 from goviz.service.pool import Pool
 from goviz.service.steering import steer
-from goviz.training import device, worker
+from goviz.training import device, lanes
 from goviz.training.trainer import Trainer
 from tests.conftest import QUICK, QUICK_FLAGS, features, finished, new_run, write_digits
 from tests.driving import wait_until
@@ -126,7 +126,7 @@ def test_a_gpu_that_does_not_work_is_passed_over_with_the_reason(monkeypatch, go
     monkeypatch.setattr(torch.cuda, "mem_get_info", fail)
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
     monkeypatch.setattr(torch.accelerator, "current_stream", fail)
-    worker._warm_up()
+    lanes.warm_up("auto")
     code, result, told = goviz("train", *QUICK_FLAGS, "--set", "device=auto", "--json")
     assert code == 0 and "Training on the CPU" in told and reason in find_run(result["run"]).status().device_note
     code, _, told = goviz("train", "--device", "cuda")

@@ -25,7 +25,7 @@ READ = """() => {
     const { run, step, settings } = one("[data-testid=stage]").dataset;
     return {
         run, step: +step, settings: JSON.parse(settings ?? "null"),
-        sliders: Object.fromEntries(all(".gv-slider input").map(input => [input.ariaLabel, +input.ariaValueText])),
+        sliders: Object.fromEntries(all(".gv-slider > input").map(input => [input.ariaLabel, +input.ariaValueText])),
         formula: Object.fromEntries(all("[data-setting]").map(node => [node.dataset.setting, +node.textContent])),
         address: Object.fromEntries(new URLSearchParams(location.search)),
         space: one("[aria-label=View]").value,
