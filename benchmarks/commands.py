@@ -14,7 +14,6 @@ from goviz.config.cards import cards
 from goviz.datasets import open_dataset
 from goviz.datasets.digests import SETTLED_NS
 from goviz.lessons.catalog import SHOWCASE, recorded
-from goviz.runs.store import list_runs
 from tests.conftest import QUICK_FLAGS
 
 LOAD_FOLDER = """
@@ -73,10 +72,8 @@ def training_commands(home):
         report(f"goviz {command}, beyond its training", seconds - child["train_seconds"], "s")
     for cells in (4, 40, 300):
         (file := home / "sweep.toml").write_text(f"[grid]\nseed = {list(range(cells, 2 * cells))}")
-        before = set(list_runs(home))
         seconds = goviz(home, "sweep", file, *QUICK_FLAGS)[0]
-        trained = sum(run.status().train_seconds for run in set(list_runs(home)) - before)
-        report(f"goviz sweep of {cells} cells, beyond its training", seconds - trained, "s")
+        report(f"goviz sweep of {cells} small cells", seconds, "s")
 
 
 def sweep_estimates(home):

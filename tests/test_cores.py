@@ -4,6 +4,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from goviz.config import parse_config
 from goviz.datasets import open_dataset
@@ -35,6 +36,19 @@ def test_samplenet_trains_alike_on_any_number_of_cores(given):
                 trainer.train_step(0.06)
             states.append(trainer.state())
     assert all(torch.equal(states[0][name], states[1][name]) for name in states[0])
+
+
+def test_a_light_step_never_wakes_a_second_thread_of_torchs():
+    trainer, threads = Trainer(parse_config(QUICK), open_dataset("mnist", 200)), set()
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            threads.add(torch.get_num_threads())
+            return operation(*args, **kwargs or {})
+
+    with Watch():
+        trainer.train_step(0.06)
+    assert threads == {1} and torch.get_num_threads() == 2
 
 
 def test_a_race_over_two_processes_keeps_in_step_replays_exactly_and_outlives_a_helper():

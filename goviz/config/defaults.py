@@ -18,6 +18,9 @@ FAST_BY_DATASET: dict[str, dict[str, float]] = {
     "cifar10": {"epochs": 20},
     "cifar100": {"epochs": 20},
 }
+# What the search found to be better outside the noise. It was of SampleNet on MNIST, in the plane.
+SEARCHED_ON = ("fast", "mnist", "samplenet", 2)
+SEARCHED: dict[str, dict[str, float]] = {"arcface": {"lr": 0.03}}
 FAST_ON_OWN_IMAGES: dict[str, float] = {"epochs": 15, "shift": 2, "batch_size": 32}
 
 NETWORKS = ("samplenet", "resnet20", "resnet50", "resnet101", "densenet-bc", "wrn28")
@@ -41,7 +44,11 @@ OWN_LOOP = "own loop"  # the data set and the network of a run that `Recorder` w
 IMPORTED = "imported"  # likewise, of saved embeddings
 
 
-def changed_defaults(recipe: str, dataset: str, network: str, finetune: int) -> dict[str, float]:
+def changed_defaults(
+    recipe: str, dataset: str, network: str, finetune: int, feature_dim: int, loss: str
+) -> dict[str, float]:
+    if (recipe, dataset, network, feature_dim) == SEARCHED_ON:
+        return SEARCHED.get(loss, {})
     if is_pretrained(network):
         always, when_fast = (FINETUNED, FAST_FINETUNED) if finetune else (FROZEN, FAST_FROZEN)
     elif dataset in DATASETS:

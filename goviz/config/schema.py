@@ -99,7 +99,7 @@ class Config:
 
     @classmethod
     def with_defaults(cls, **given: Any) -> "Config":
-        """What is not given is the default for the recipe, the data set, the network and the features' dimension."""
+        """What is not given is the default for the recipe, the data set, the network, the dimension and the loss."""
         config = cls(**cls(**given)._changed_defaults() | given)  # type: ignore[arg-type]
         return replace(config, loss_values=config.loss_defaults | given.get("loss_values", {}))
 
@@ -223,7 +223,7 @@ class Config:
         return replace(config, loss_values=loss_values, **settings)
 
     def _changed_defaults(self) -> dict[str, float]:
-        return changed_defaults(self.recipe, self.dataset, self.network, self.finetune)
+        return changed_defaults(self.recipe, self.dataset, self.network, self.finetune, self.feature_dim, self.loss)
 
 
 NAMED_SETTINGS = ("dataset", "network", "loss", "recipe", "device", "data_dir", "unknown_classes", "weights_file")

@@ -37,13 +37,16 @@ def popover(shared: Settings) -> tuple[list[Config], int]:
     line_up, texts = [], []
     with opened, st.container(width=660, gap="xsmall"):
         seeds = _seeds(shared)
+        common = shared.config.overrides(with_loss=False)
+        if "lr" in shared.asked:  # one loss's default is not another's
+            common["lr"] = shared.config.lr
         for entry in entries:
             values = _fields(entry, entries, shared.config.feature_dim)
             texts.append(
                 f"{entry.loss}:{','.join(f'{name}={text}' for name, text in values.items())}".removesuffix(":")
             )
             try:
-                line_up.append(parse_config(shared.config.overrides(with_loss=False) | values | {"loss": entry.loss}))
+                line_up.append(parse_config(common | values | {"loss": entry.loss}))
             except GovizError as error:
                 shared.problems.append(str(error))
                 if opened.open:
