@@ -13,8 +13,7 @@ from goviz.figures.exports import FORMATS
 from goviz.hosts.streamlit.lesson import LESSONS
 from goviz.lessons.catalog import SHOWCASE
 from goviz.runs.store import find_run
-from goviz.service.ahead import UMAP_AFTER_SECONDS
-from tests.driving import STAGE, browsing, new_context, press, serving, wait_until, workers
+from tests.driving import STAGE, browsing, is_gone, new_context, press, serving, wait_until, workers
 
 OWN_RUN = f"{STAGE}[data-run^='2']"  # its id begins with the year
 PAINTS = """async seconds => {
@@ -67,9 +66,9 @@ def first_umap(home):
     report("a first UMAP of 12,000 points, with nothing compiled", seconds(home / "cold"), "s")
     with serving(home, NUMBA_CACHE_DIR=str(home / "ahead")) as server:
         began = time.perf_counter()
-        time.sleep(UMAP_AFTER_SECONDS + 5)
-        while any(child.cpu_percent(0.3) > 20 for child in server.children()):
-            pass
+        wait_for_warm_worker(server)
+        (compiling,) = (child for child in server.children() if "--process-name" in child.cmdline())
+        wait_until(lambda: is_gone(compiling), seconds=600)
         report("the app has compiled it, after", time.perf_counter() - began, "s")
     report("a first UMAP then", seconds(home / "ahead"), "s")
 
