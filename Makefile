@@ -33,6 +33,7 @@ node_modules: package.json
 .venv/.app: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -r requirements.txt
+	$(BIN)/python -c "import goviz.networks.fused"  # compiles the kernels, so that the first Train need not
 	touch $@
 
 .venv/.dev: pyproject.toml
