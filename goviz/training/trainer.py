@@ -61,13 +61,12 @@ class Trainer:
 
     def train_step(self, learning_rate: float) -> dict[str, Tensor]:
         """The batch's loss terms and accuracy. They stay on the device, so nothing here waits for it."""
-        with self._on_its_cores():  # a second thread, once woken, would spin on another lane's core
-            images, plan = next(self._upcoming)
-        # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
-        torch.default_generator.manual_seed(hash((self.config.seed, self.step)) % 2**32)
         for optimiser in self.optimisers:
             optimiser.set_rate(learning_rate)
-        with self._on_its_cores():
+        with self._on_its_cores():  # the batch too: a second thread, once woken, would spin on another lane's core
+            images, plan = next(self._upcoming)
+            # A user's loss may draw random numbers. They must not depend on where the run was last resumed.
+            torch.default_generator.manual_seed(hash((self.config.seed, self.step)) % 2**32)
             results = self.learn(images, plan)
         self.step += 1
         return results
