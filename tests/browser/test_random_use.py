@@ -60,8 +60,8 @@ def settle(page, story):
         except (AssertionError, KeyError, IndexError) as error:
             if time.monotonic() > deadline:
                 raise AssertionError(f"after {story}: {page.evaluate(READ)}") from error
-            if (make_way := page.get_by_role("button", name="Queued")).is_visible():  # behind a run that Back has left
-                make_way.dispatch_event("click")
+            # Behind a run that Back has left. Found and clicked in one go, since it may vanish at any moment.
+            page.get_by_role("button", name="Queued").evaluate_all("buttons => buttons.forEach(each => each.click())")
             page.wait_for_timeout(50)
 
 
