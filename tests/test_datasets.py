@@ -16,7 +16,7 @@ from torchvision.datasets import CIFAR10, FashionMNIST
 from goviz import GovizError
 from goviz.config import parse_config
 from goviz.datasets import archives, folders, open_dataset, published
-from goviz.datasets.cache import cache_path
+from goviz.datasets.cache import cache_path, downloads_folder
 from goviz.datasets.decoding import ImageFiles
 from goviz.datasets.prepare import prepare
 from goviz.runs.store import create_run
@@ -85,9 +85,10 @@ def test_a_users_copy_needs_no_download_and_is_checked(fashion, tmp_path):
     copy = shutil.copytree(fashion, tmp_path / "copy")
     shutil.rmtree(fashion)
     good = (copy / "t10k-labels-idx1-ubyte.gz").read_bytes()
-    (copy / "t10k-labels-idx1-ubyte.gz").write_bytes(gzip.compress(b"something else"))
-    with pytest.raises(GovizError, match=r"t10k-labels-idx1-ubyte\.gz is damaged"):
-        load("fashion-mnist", data_dir=copy)
+    for bad in (gzip.compress(b"something else"), gzip.compress(b"")[:10] + b"\xff" * 30):
+        (copy / "t10k-labels-idx1-ubyte.gz").write_bytes(bad)
+        with pytest.raises(GovizError, match=r"t10k-labels-idx1-ubyte\.gz is damaged"):
+            load("fashion-mnist", data_dir=copy)
     (copy / "t10k-labels-idx1-ubyte.gz").write_bytes(good)
     assert np.array_equal(load("fashion-mnist", data_dir=copy).test.images, open_dataset("mnist", 0).test.images[:40])
 
@@ -107,6 +108,7 @@ def test_cifar_from_a_copy_is_checked_before_it_is_unpickled(mirror, tmp_path, m
     monkeypatch.setattr(CIFAR10, "meta", {"filename": "batch", "key": "label_names", "md5": md5})
     images = load("cifar10", data_dir=copy.parent).train.images
     assert images.shape == (10, 32, 32, 3) and images[0, 5, 5].tolist() == [0, 1, 2]
+    published.prepare_published("cifar10", str(downloads_folder()))  # a copy that is in its place already
 
 
 @pytest.mark.parametrize(

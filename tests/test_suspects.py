@@ -91,6 +91,7 @@ def test_a_photo_saved_again_scaled_or_brightened_is_a_near_duplicate(tmp_path, 
     )
     run = finished(create_run(parse_config({"dataset": photos, "epochs": 1, "image_size": settings["image_size"]})))
     _, pairs, _ = goviz("suspects", run.id, "--duplicates", "--json")
+    assert "same.png" in goviz("suspects", run.id, "--duplicates")[1]
     assert {tuple(each.values())[:4] for each in pairs} == {
         ("test/red/same.png", "red", "train/red/red1.png", "red"),
         ("test/blue/small.jpg", "blue", "train/red/red2.png", "red"),

@@ -69,12 +69,12 @@ def stored_array(key: str, name: str) -> np.ndarray:
 def store_listing(key: str, listing: Listing) -> None:
     if listing != read_listing(key):
         write_json(cache_path(key) / "listing.json", listing._asdict(), durable=True)
-        _opened.cache_clear()  # a file's time may be too coarse to show it
+        forget_open_datasets()  # a file's time may be too coarse to show it
 
 
 def read_listing(key: str) -> Listing | None:
     with suppress(GovizError), reading(path := cache_path(key) / "listing.json"):
-        return Listing(**{"digests": NO_FILES} | read_json(path))
+        return Listing(**read_json(path))
     return None
 
 

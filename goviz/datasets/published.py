@@ -3,6 +3,8 @@
 import gzip
 import shutil
 import socket
+import zlib
+from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -66,7 +68,7 @@ def _take_fashion(copy: Path, raw: Path, required: bool) -> None:
             continue
         try:
             content = gzip.decompress(found.read_bytes()) if found.suffix == ".gz" else found.read_bytes()
-        except (EOFError, gzip.BadGzipFile):  # an unfinished download
+        except (EOFError, gzip.BadGzipFile, zlib.error):  # an unfinished or damaged download
             content = b""
         raw.mkdir(parents=True, exist_ok=True)
         (raw / name).write_bytes(content)
@@ -80,8 +82,10 @@ def _take_cifar(source: Any, copy: Path, root: Path) -> None:
     root.mkdir(parents=True, exist_ok=True)
     for folder in (copy / source.base_folder, copy):
         if all(check_integrity(folder / name, md5) for name, md5 in source.train_list + source.test_list):
-            shutil.copytree(folder, root / source.base_folder, dirs_exist_ok=True)
+            if folder.resolve() != (kept := root / source.base_folder).resolve():
+                shutil.copytree(folder, kept, dirs_exist_ok=True)
             return
     if not check_integrity(copy / source.filename, source.tgz_md5):
         raise GovizError(f"{copy} has neither an intact {source.filename} nor its unpacked {source.base_folder}.")
-    shutil.copyfile(copy / source.filename, root / source.filename)
+    with suppress(shutil.SameFileError):  # the copy is in the downloads folder already
+        shutil.copyfile(copy / source.filename, root / source.filename)

@@ -52,7 +52,7 @@ def figure_of(runs: Sequence[Run], pictures: Pictures, screen: Screen) -> PaperF
     for place, (panel, run, scene, framing) in enumerate(zip(panels, runs, scenes, screen.panels, strict=True)):
         edges, aspect = framing.range, panel.bbox.width / panel.bbox.height
         if scene.axes.equal:
-            is_zoomed = any(key.startswith(screen.view.space) for key in screen.view.zoom)
+            is_zoomed = any(f"{screen.view.space}.{whose}" in screen.view.zoom for whose in ("all", place + 1))
             edges = _widened(edges, aspect, from_its_middle_square=not is_zoomed)
         given = screen.titles[place] if place < len(screen.titles) else ""
         draw_as_on_screen(panel, run, scene, screen.view, replace(framing, range=edges, aspect=aspect))

@@ -53,4 +53,4 @@ def _pairs(test: np.ndarray, train: np.ndarray, least: float, crowd: int) -> Ite
         for row in np.flatnonzero(likenesses.max(1) >= least).tolist():
             likeness, of_crowd = float(likenesses[row].max()), np.partition(likenesses[row], -crowd)[-crowd]
             if likeness >= SAME or 1 - likeness <= CROWD_SHARE * (1 - of_crowd):
-                yield min(likeness, 1), start + row, int(likenesses[row].argmax())
+                yield min(likeness, 1.0), start + row, int(likenesses[row].argmax())
