@@ -18,7 +18,7 @@ FAST_BY_DATASET: dict[str, dict[str, float]] = {
     "cifar10": {"epochs": 20},
     "cifar100": {"epochs": 20},
 }
-# What the search found to be better outside the noise. It was of SampleNet on MNIST, in the plane.
+# By loss: defaults that beat the shared ones outside the noise. They hold only where they were searched for.
 SEARCHED_ON = ("fast", "mnist", "samplenet", 2)
 SEARCHED: dict[str, dict[str, float]] = {"arcface": {"lr": 0.03}}
 FAST_ON_OWN_IMAGES: dict[str, float] = {"epochs": 15, "shift": 2, "batch_size": 32}

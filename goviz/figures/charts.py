@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from goviz.figures.overview import change_marks
-from goviz.figures.palette import RADIAL, TANGENTIAL, UNPICKED, class_colors, picked_classes, series_color
+from goviz.figures.palette import FORCE_COLORS, UNPICKED, class_colors, picked_classes, series_color
 from goviz.geometry.comparison import group_by_seed, measured
 from goviz.geometry.decomposition import degrees_from_class, radii
 from goviz.geometry.measures import MEASURES, confusion
@@ -31,7 +31,7 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
 
 
 def term_color(term: str, place: int) -> str:
-    return {"tangential": TANGENTIAL, "radial": RADIAL, "side head": UNPICKED}.get(term, series_color(place))
+    return (FORCE_COLORS | {"side head": UNPICKED}).get(term, series_color(place))
 
 
 def term_curves(run: Run) -> Figure:

@@ -19,7 +19,7 @@ class Measure(NamedTuple):
     format: str
 
 
-# These take seconds, so they are not found at every epoch: see `goviz.geometry.retrieval`.
+# These take seconds, so they are not found at every epoch: see `goviz.inference.retrieval`.
 RETRIEVAL = {
     "recall_at_1": Measure("Recall@1", ".2%"),
     "map_at_r": Measure("MAP@R", ".2%"),

@@ -2,7 +2,7 @@
 
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,19 +46,19 @@ class Watched:
     features: list[Pass]
     logits: list[Pass]
     labels: Tensor
-    factors: list[Tensor] = field(default_factory=list)  # on the loss: a GradScaler's, and 1/k for accumulation
+    factor: Tensor | None = None  # on the loss: a GradScaler's, and 1/k for accumulation
 
     def keep_factor(self, gradient: Tensor) -> None:
-        self.factors = [gradient.detach().clone()]
+        self.factor = gradient.detach().clone()
 
     def reached(self, passes: list[Pass]) -> tuple[Tensor, Tensor, Tensor] | None:
         """The values, each one's own −∂loss/∂value, and the labels, which several views of a batch share."""
         gradients = {each: each.gradient for each in passes if each.gradient is not None}
-        if not (gradients and self.factors) or len({each.shape[1] for each in gradients.values()}) > 1:
+        if not gradients or self.factor is None or len({each.shape[1] for each in gradients.values()}) > 1:
             return None
         values, summed = torch.cat([each.values for each in gradients]), torch.cat(list(gradients.values()))
         views, surplus = divmod(len(values), len(self.labels))
-        forces = -len(values) * summed.float() / self.factors[0].float().sum()
+        forces = -len(values) * summed.float() / self.factor.float().sum()
         if surplus or not (forces.isfinite().all() and values.isfinite().all()):  # as when a GradScaler skips the step
             return None
         return values.float().cpu(), forces.cpu(), self.labels.repeat(views).cpu()
@@ -105,7 +105,7 @@ class Listener:
             return UNWATCHED
         watched = self._watched[-1]
         rows = sum(len(each.values) for each in watched.features if each.gradient is not None)
-        if not (rows and watched.factors):
+        if not rows or watched.factor is None:
             return TOO_LATE if self._is_late else UNHEARD
         if rows % len(watched.labels):
             return f"The layer gave {rows} features for {len(watched.labels)} labels."

@@ -52,9 +52,8 @@ class Batches:
         self.rank, self.ranks = share
         self.dataset, self.config, self.device = dataset, config, device
         self.train_ids, labels = training_set(dataset, config)
-        self.labels = {name: split.labels.astype(np.int64) for name, split in dataset.splits.items()} | {
-            "train": labels
-        }
+        self.labels = {name: split.labels.astype(np.int64) for name, split in dataset.splits.items()}
+        self.labels["train"] = labels
         self.size = min(config.batch_size, len(self.train_ids))
         if self.size % self.ranks or self.size < 2 * self.ranks:
             raise GovizError(

@@ -64,7 +64,7 @@ def process_group() -> Iterator[None]:
     distributed.destroy_process_group()
 
 
-def follow() -> Replica | None:
+def follow() -> None:
     """What every rank but 0 does, until rank 0 is done."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # rank 0 gets Ctrl-C too, and ends the run in good order
     replica = None
@@ -74,7 +74,6 @@ def follow() -> Replica | None:
             replica = _open_replica(*arguments)
         else:
             getattr(replica, name)(*arguments)
-    return replica
 
 
 def _open_replica(config: Config, images: str, loss_file: LossFile | None) -> Replica:

@@ -47,7 +47,7 @@ class Session:
     Whatever finds a number that is not finite raises FloatingPointError before it stores anything.
     """
 
-    def __init__(self, writer: RunWriter, kind: type[Trainer], is_ending: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, writer: RunWriter, kind: type[Trainer], is_ending: Callable[[], bool]) -> None:
         """Raises `Stopped` if the run is told to rest, or the process `is_ending`, before it is ready to train."""
         self.writer, self.run, self.kind = writer, writer.run, kind
         self.changes = self.run.changes()

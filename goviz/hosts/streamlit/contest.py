@@ -104,5 +104,5 @@ def _unknown_classes(aim: str, dataset: Dataset) -> str:
         help="These are kept out of training. They are what is to be rejected, or retrieved among.",
         select_all=False,
     )
-    stay.keep_in_address("unknown_classes", joined_names(chosen) if chosen else "")
-    return joined_names(chosen) if chosen else ""
+    stay.keep_in_address("unknown_classes", names := joined_names(chosen))
+    return names

@@ -42,13 +42,9 @@ def _dialog(on_stage: OnStage, epochs: list[int], default_epoch: int) -> None:
         loss = right.selectbox(
             "Loss", losses, losses.index(then.loss), lambda name: cards()[name].title, f"fork {epoch}"
         )
-        config = (
-            then
-            if loss == then.loss
-            else then.after(Change(step, *each) for each in parse_changes(then, {"loss": loss}).items())
-        )
-
         wanted: dict[str, str] = {} if loss == then.loss else {"loss": loss}
+        config = then.after(Change(step, *each) for each in parse_changes(then, wanted).items())
+
         with st.form("fork", border=False):
             for column, (name, each) in zip(st.columns(len(config.tunable)), config.tunable.items(), strict=True):
                 value = config.shown(name)

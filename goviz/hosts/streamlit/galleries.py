@@ -8,13 +8,13 @@ import numpy as np
 import streamlit as st
 
 from goviz.datasets import Dataset
+from goviz.figures.scene import SPLIT_NAMES
 from goviz.figures.thumbnails import data_url, png, sharp_image_in
 from goviz.photos.suspects import Duplicate, Suspect, duplicate_rows, suspect_rows
 from goviz.phrases import encodable
 from goviz.runs import Run
 
 SAMPLES = 15
-SPLIT_NAMES = {"train": "training", "test": "test"}
 
 
 def samples_of(dataset: Dataset) -> list[str]:
