@@ -3,7 +3,7 @@
 import streamlit as st
 
 from goviz.hosts.streamlit import shell
-from goviz.hosts.streamlit.lesson import LESSONS
+from goviz.hosts.streamlit.lesson import lesson_pages
 from goviz.hosts.streamlit.server import SERVER
 
 
@@ -16,8 +16,7 @@ def navigate() -> None:
         st.Page("pages/runs.py", title="Runs"),
         st.Page("pages/sweeps.py", title="Sweeps"),
     ]
-    lessons = [st.Page(f"pages/{name}.py", title=title) for name, title in LESSONS.items()]
-    shell.show(st.navigation({"": pages, "Lessons": lessons}, position="top"))
+    shell.show(st.navigation({"": pages, "Lessons": lesson_pages()}, position="top"))
 
 
 app = st.App(navigate, **SERVER)

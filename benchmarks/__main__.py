@@ -20,6 +20,7 @@ BENCHMARKS = {
         "questions": ("probe", "unknown_images", "being_asked", "large_measures"),
         "photos": ("extraction", "photos", "finetuning", "many_photos"),
         "outside": ("recorder", "importing", "figures"),
+        "site": ("site",),
         "pictures": ("against_plotly",),
     }.items()
     for name in names

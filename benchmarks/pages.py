@@ -10,8 +10,8 @@ from urllib.parse import urlencode
 from benchmarks import goviz, report
 from benchmarks.commands import copy_runs, long_run
 from goviz.figures.exports import FORMATS
-from goviz.hosts.streamlit.lesson import LESSONS
 from goviz.lessons.catalog import SHOWCASE
+from goviz.lessons.course import read_course
 from goviz.runs.store import find_run
 from tests.driving import STAGE, browsing, is_gone, new_context, press, serving, wait_until, workers
 
@@ -117,11 +117,10 @@ def lessons(home):
             seconds_until(page, STAGE, lambda: page.goto(server.url, wait_until="commit"))
             report("cold start to first picture", time.perf_counter() - began, "s")
             wait_for_warm_worker(server)
-            for name in LESSONS:
-                count = {"figure1": 2, "table1": 7, "table2": 8, "breaks": 4, "claims": 4, "sandbox": 3}.get(name, 1)
-                selector = ".gv-total" if name == "sandbox" else STAGE
-                load = partial(page.goto, f"{server.url}/{name}", wait_until="commit")
-                report(f"lesson {name}, by its address", seconds_until(page, selector, load, count), "s")
+            for name in (lesson.name for lesson in read_course().lessons):
+                selector = {"sandbox": ".gv-total", "homework": ".gv-answer"}.get(name, STAGE)
+                load = partial(page.goto, f"{server.url}/{name}?revealed=1", wait_until="commit")
+                report(f"lesson {name}, by its address", seconds_until(page, selector, load), "s")
             page.goto(f"{server.url}/?run=go&at=1")
             page.wait_for_selector(STAGE)
             press(page, "Replay")

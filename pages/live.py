@@ -27,7 +27,7 @@ if not visit.current().given("run"):
 
 picture, side = st.columns([7, 3], gap="medium")
 with picture:
-    on_stage = stage([showcase(settings.chosen_loss())], height, role="live")
+    on_stage = stage([showcase(settings.chosen_loss())], "live", height)
 with side, st.container(gap="xsmall"):
     next_run_card = st.container()
     widget("controls")

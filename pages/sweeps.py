@@ -4,6 +4,7 @@ import streamlit as st
 
 from goviz.geometry.comparison import are_comparable
 from goviz.hosts.streamlit import measures, visit
+from goviz.hosts.streamlit.lesson import lesson_pages
 from goviz.hosts.streamlit.text import plain, problem
 from goviz.service.measuring import fill_in
 from goviz.sweeps.results import read_results, stored_sweeps
@@ -15,7 +16,9 @@ if not folders:
         "A sweep trains a grid of losses, settings and seeds. Start one in a terminal, and its table appears here."
     )
     st.code("goviz sweep table2 --set recipe=fast\ngoviz sweep my-grid.toml", language="bash")
-    st.page_link("pages/table2.py", label="See the first of those, already recorded", icon=":material/arrow_forward:")
+    for page in lesson_pages():
+        if page.url_path == "table2":
+            st.page_link(page, label="See the first of those, already recorded", icon=":material/arrow_forward:")
     st.stop()
 
 names, given = list(folders), visit.current().given("sweep")

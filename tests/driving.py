@@ -6,8 +6,11 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import urlopen
 
 import psutil
@@ -42,6 +45,25 @@ def serving(home, command=STREAMLIT_RUN, cwd=None, **environment):
     server.url, server.home = f"http://127.0.0.1:{port}", home
     with _answering(server, f"{server.url}/_stcore/health"):
         yield server
+
+
+@contextmanager
+def file_server(folder):
+    """A plain one, which compresses nothing. Gives its address."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    class Patient(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    with Patient(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def _free_port():

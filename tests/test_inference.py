@@ -17,7 +17,6 @@ from goviz import GovizError
 from goviz.config import Change
 from goviz.datasets import open_dataset
 from goviz.datasets.alterations import STEPS
-from goviz.datasets.pictures import from_strokes
 from goviz.figures.thumbnails import dataset_of, png
 from goviz.geometry.side_process import INFERENCE
 from goviz.paths import APP
@@ -58,8 +57,8 @@ def saved(images, folder):
     return folder
 
 
-def prepared(run="go", strokes=(), file=None, point=None):
-    return call("prepare", run=run, strokes=strokes, file=file, point=point)
+def prepared(run="go", file=None, point=None):
+    return call("prepare", run=run, file=file, point=point)
 
 
 def probed(runs, image, step=None, view=None, **question):
@@ -128,15 +127,6 @@ def test_load_gives_an_ordinary_module(tmp_path):
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_drawn_digits_are_read_wherever_they_are_on_the_pad():
-    model, digits = package.load("go"), hundred_digits(seed=1)
-    images = np.array([from_strokes([each.tolist() for each in strokes], model.preprocessing) for _, strokes in digits])
-    assert (model.predict(images).numpy() == [digit for digit, _ in digits]).sum() >= 90
-    for image in images[..., 0]:
-        assert max(np.ptp(np.nonzero(image), axis=1)) == 19
-        assert np.allclose(np.average(np.indices((28, 28)).reshape(2, -1), 1, image.ravel()), 14, atol=1.5)
-
-
 @pytest.mark.parametrize(
     ("paper", "ink", "pen", "frame"),
     [
@@ -171,8 +161,7 @@ def test_what_cannot_be_read_is_named(goviz, tmp_path):
     (tmp_path / "blank.png").write_bytes(png(np.zeros((50, 50, 1), np.uint8)))
     assert "These are blank" in goviz("predict", "go", tmp_path / "blank.png")[2]
     assert "Did you mean the recorded run go?" in goviz("measure", "GO")[2]
-    for strokes in ([], [[]], [[[5, 5], [5, 5]]]):
-        assert "The drawing is empty" in prepared(strokes=strokes)
+    assert "no picture to prepare" in prepared()
     blank = b64encode(png(np.full((50, 50, 3), 200, np.uint8))).decode()
     assert "a.png is blank" in prepared(file={"name": "a.png", "content": blank})
     assert "b.pdf cannot be read as an image" in prepared(file={"name": "b.pdf", "content": "JVBERg=="})

@@ -292,7 +292,7 @@ def test_a_card_shows_the_whole_photo_while_its_file_is_there(tmp_path):
 def test_mnist_takes_a_pretrained_network_and_a_drawing_still_becomes_a_digit(tmp_path):
     config = parse_config(settings_in(tmp_path) | {"dataset": "mnist"})
     preprocessing = preprocessing_for(config, open_dataset("mnist", 0))
-    drawn = pictures.from_strokes([[(0, 0), (1, 0), (0.3, 2)]], preprocessing)
+    drawn = pictures.from_image(Image.fromarray(open_dataset("mnist", 0).test.images[0, ..., 0]), preprocessing)
     assert drawn.shape == (SIZE, SIZE, 3) and drawn.max() > 200 and not drawn[0].any()
 
 

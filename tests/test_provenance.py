@@ -7,8 +7,10 @@ import pytest
 
 from goviz import GovizError
 from goviz.datasets import folders
+from goviz.figures.storing import stored_scene
 from goviz.geometry.comparison import group_by_seed
 from goviz.paths import APP
+from goviz.protocol.scenes import View
 from goviz.runs import lineage
 from goviz.runs.commands import send, wanted_config
 from goviz.runs.permissions import Action, allows
@@ -135,3 +137,9 @@ def test_a_slider_forks_a_finished_run_and_a_sweeps_cell_in_any_state(monkeypatc
     forks = steer(Pool(), [done, cell], Action.TUNE, {"lam": 1})
     assert [wanted_config(fork)["lam"] for fork in forks] == [1, 1] and [contents(done), contents(cell)] == before
     assert not forks[1].about.sweep and allows(cell, Action.RESUME)
+
+
+def test_an_exported_pages_scenes_do_not_hold_the_loss_files_path(own_loss):
+    run, path = own_loss
+    scene = stored_scene(run, run.frame(), View()).scene
+    assert path.name in scene.settings["loss"] and str(path.parent) not in str(scene)

@@ -12,11 +12,10 @@ from torch.nn import functional as F
 import goviz
 from goviz import GovizError
 from goviz.cli.output import summary, summary_line
-from goviz.config import Change, parse_config
+from goviz.config import Change, Config, parse_config
 from goviz.config.cards import cards
 from goviz.datasets import open_dataset
 from goviz.figures.overview import change_marks
-from goviz.lessons.catalog import recorded
 from goviz.losses import GOLoss, _adapting
 from goviz.training import optimisers
 from goviz.training.likeness import best_circle, places_by_likeness
@@ -54,7 +53,8 @@ def test_alpha_and_lambda_settle_where_their_rules_say(dimensions, covariance):
 def test_a_searched_default_holds_only_where_it_was_searched_and_never_for_a_stored_run():
     elsewhere = [{"loss": "go"}, {"feature_dim": 16}, {"network": "resnet20"}, {"lr": 0.06}]
     assert [parse_config({"loss": "arcface"} | given_).lr for given_ in [{}, *elsewhere]] == [0.03] + [0.06] * 4
-    assert recorded("arcface").first_config.lr == 0.06
+    stored = parse_config({"loss": "arcface", "lr": 0.06}).to_json()
+    assert Config.from_json(stored).lr == 0.06
 
 
 def test_auto_is_a_value_of_gos_alpha_and_lambda_alone():

@@ -18,7 +18,7 @@ from goviz.paths import APP
 from goviz.runs.permissions import Action
 from goviz.service.pool import Pool
 from goviz.service.steering import steer
-from tests.conftest import QUICK_FLAGS, finished, new_run, posix_only
+from tests.conftest import QUICK_FLAGS, finished, new_run, posix_only, write_digits
 from tests.driving import is_gone, serving, unpacked, wait_until, workers
 
 
@@ -50,6 +50,17 @@ def test_installed_outside_the_checkout(tmp_path, home, source, ending):
     )
     trained = subprocess.run([*command, "train", *QUICK_FLAGS, "--json"], stdout=subprocess.PIPE, **options)
     assert json.loads(trained.stdout)["status"] == "finished"
+    digit = next((write_digits(tmp_path / "digits", each=1) / "two").iterdir())
+    assert (
+        json.loads(subprocess.check_output([*command, "predict", "go", digit, "--json"], **options))[0]["prediction"]
+        == "2"
+    )
+    subprocess.run([*command, "lessons", "lessons"], check=True, **options)
+    for path in (tmp_path / "lessons").iterdir():  # the browser's tests build them all
+        if path.name not in ("01-feature.md", "13-homework.md"):
+            path.unlink()
+    subprocess.run([*command, "site", "course", "--lessons", "lessons"], check=True, **options)
+    assert {path.stem for path in (tmp_path / "course").glob("*.html")} == {"index", "feature", "homework"}
     where = subprocess.check_output(
         [sys.executable, "-c", "from goviz.paths import APP; print(APP)"], text=True, **options
     )

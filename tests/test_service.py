@@ -81,7 +81,7 @@ def test_a_scene_has_the_values_and_the_title_of_its_frame():
 def test_the_pinned_point_has_all_that_the_formula_needs_and_a_trail():
     point = int(find_run("go").frame(4).test.ids[0])
     focus = shown("go", focus=point)["scenes"][0]["focus"]
-    assert [fact.split(" = ")[0] for fact in focus["reading"]["facts"]] == ["‖x‖", "‖w‖", "angle to w", "σ"]
+    assert [name for name, _, _ in focus["reading"]["facts"]] == ["‖x‖", "‖w‖", "angle to w", "σ"]
     assert [place["step"] for place in focus["trail"]] == find_run("go").frame_steps()[:-1]
 
 

@@ -26,8 +26,7 @@ from goviz.geometry.rejection import SCORES
 from goviz.geometry.tables import measure_table, recall_table, shape_table
 from goviz.inference import retrieval as retrieving
 from goviz.inference.retrieval import retrieval
-from goviz.lessons.catalog import PAPER_LOSSES
-from goviz.lessons.claims import over_seeds
+from goviz.lessons.catalog import PAPER_LOSSES, recorded
 from goviz.losses._building import build_loss
 from goviz.paths import RECORDED
 from goviz.protocol.scenes import View
@@ -262,7 +261,7 @@ def test_rows_on_different_images_have_no_winner():
 
 
 def test_only_merits_have_winners():
-    groups = [over_seeds(loss) for loss in PAPER_LOSSES]
+    groups = group_by_seed([recorded(loss, seed=seed) for loss in PAPER_LOSSES for seed in range(3)])
     table = measure_table(groups)
     assert [(table.rows[row][0], table.header[column]) for row, column in table.winners] == [("GO", "MAP@R")]
     assert not shape_table(groups).winners and recall_table(groups).header[1:] == list("0123456789")

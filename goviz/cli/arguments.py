@@ -6,6 +6,7 @@ from pathlib import Path
 from goviz.cli.asking import measure, predict
 from goviz.cli.managing import app, clean, export, import_, runs
 from goviz.cli.photos import choose, suspects
+from goviz.cli.teaching import lessons, site
 from goviz.cli.training import fork, replay, resume, sweep, train
 from goviz.config import Config
 from goviz.config.cards import cards
@@ -26,6 +27,8 @@ PURPOSES = {
     import_: "make a run of saved embeddings",
     export: "write a run, or a comparison of several, to a file",
     sweep: "train a grid of runs from a TOML file, and write its table",
+    site: "write the course as static files, for any web host",
+    lessons: "copy the lessons' Markdown files to a folder, for you to edit",
     clean: "remove the cached images and weights that no run uses",
 }
 
@@ -44,6 +47,14 @@ def build_parser() -> argparse.ArgumentParser:
         commands[command].set_defaults(command=command)
 
     commands[app].add_argument("--port", metavar="N")
+    for command in (site, lessons):
+        commands[command].add_argument("folder", type=Path, metavar="FOLDER")
+    for command in (app, site):
+        commands[command].add_argument("--lessons", type=Path, metavar="FOLDER", help="in place of goviz's own")
+    commands[site].add_argument("--answers", action="store_true", help="include the homework's answer key")
+    commands[site].add_argument(
+        "--images", action="store_true", help="include the thumbnails and file names of your own images"
+    )
     commands[train].epilog = _settings_help()
     commands[train].add_argument("--dataset", metavar="NAME|PATH", help=f"{', '.join(DATASETS)}, a folder or a zip")
     commands[train].add_argument("--network", metavar="NAME", help=f"{', '.join(NETWORKS)}, or timm/NAME")

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 
 from goviz.cli.output import summary, summary_line
 from goviz.config.hyperparameters import Hyperparameter
@@ -17,6 +18,11 @@ LOOKS = ("epoch", "view", "split", "zoom", "turn", "regions", "forces", "mistake
 def app(arguments: argparse.Namespace) -> None:
     from streamlit.web.cli import main as streamlit
 
+    if arguments.lessons:
+        from goviz.lessons.course import read_course
+
+        read_course(arguments.lessons)
+        os.environ["GOVIZ_LESSONS"] = str(arguments.lessons.resolve())
     flags = [] if arguments.port is None else [f"--server.port={PORT.parse('port', arguments.port)}"]
     streamlit(["run", str(APP / "app.py"), *flags], prog_name="streamlit")
 

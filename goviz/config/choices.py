@@ -28,11 +28,15 @@ def choose(
     """Like `meant`, but refuses anything else. `otherwise` describes what is allowed besides the names."""
     if name := meant(given, valid, labels):
         return name
-    spellings = _spellings(valid, labels)
-    close = difflib.get_close_matches(plain_spelling(str(given)), spellings, n=1, cutoff=0.7)
-    suggestion = f" Did you mean {spellings[close[0]]}?" if close else ""
+    suggestion = f" Did you mean {close}?" if (close := near_miss(given, valid, labels)) else ""
     allowed = some(list(valid), MOST_LISTED) + (f", or {otherwise}" if otherwise else "")
     raise GovizError(f"{what} must be one of {allowed}; not {str(given)[:200]!r}.{suggestion}")
+
+
+def near_miss(given: object, valid: Collection[str], labels: Mapping[str, str] | None = None) -> str | None:
+    spellings = _spellings(valid, labels)
+    close = difflib.get_close_matches(plain_spelling(str(given)), spellings, n=1, cutoff=0.7)
+    return spellings[close[0]] if close else None
 
 
 def _spellings(valid: Collection[str], labels: Mapping[str, str] | None) -> dict[str, str]:

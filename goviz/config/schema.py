@@ -1,6 +1,7 @@
 """Every setting of a run, with its type, range and default.
 
-To add one, add a field. Stored runs gain its default, so the default must be what they did.
+To add a number, add a `number` field; text also needs its place in NAMED_SETTINGS and in `parsing.py`.
+Stored runs gain its default, so the default must be what they did.
 """
 
 from collections.abc import Iterable, Mapping
@@ -184,6 +185,8 @@ class Config:
         """One setting as people read it, and with no path of this machine."""
         if name in self.card.hyperparameters:
             return f"{self.card.hyperparameters[name].label} = {written(self[name])}"
+        if name == "train_size" and not self.train_size:
+            return "all training images"
         if name == "unknown_classes":
             return (
                 f"without {' and '.join(split_names(self.unknown_classes))}" if self.unknown_classes else "all classes"

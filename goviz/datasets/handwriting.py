@@ -1,39 +1,16 @@
-"""Drawings, prepared as MNIST's digits were: light on black, scaled into 20 pixels and centred by mass in 28."""
-
-from collections.abc import Sequence
+"""Pictures of digits, prepared as MNIST's were: light on black, scaled into 20 pixels and centred by mass in 28."""
 
 import numpy as np
-from PIL import Image, ImageDraw
-
-from goviz import GovizError
+from PIL import Image
 
 SIDE, BOX = 28, 20
 PEN_SHARE = 2.6 / BOX  # of a drawing's longer side. MNIST's median stroke, by `_stroke_width`.
-DRAWN_SIDE = 200  # in pixels, before it is scaled down
 # As shares of the contrast between the paper and the strongest ink.
 PAPER_UNEVENNESS = 0.35  # that a picture's edge may have. With more, it is no drawing.
 INK_LEVELS = (0.3, 0.7)  # become black and white
 FAINTEST_CONTRAST = 24  # in bytes
 SPECK_SHARE = 0.03  # of the largest blot's area
 FRAME_COVER = 0.9  # of the outline of its own bounding box
-
-Stroke = Sequence[tuple[float, float]]  # places across and down, in any unit
-
-
-def ink_of_strokes(strokes: Sequence[Stroke]) -> Image.Image:
-    """Cut to the drawing. The pen is as wide as the drawing's size asks, wherever and however small it was drawn."""
-    lines = [np.array(stroke, float) for stroke in strokes if stroke]
-    if not lines or not (extent := np.ptp(np.concatenate(lines), axis=0).max()) > 0:
-        raise GovizError("The drawing is empty. Draw a line, not only a dot.")
-    pen, corner = round(PEN_SHARE * DRAWN_SIDE), np.concatenate(lines).min(0)
-    ink = Image.new("L", (DRAWN_SIDE + 1, DRAWN_SIDE + 1))
-    draw = ImageDraw.Draw(ink)
-    for line in lines:
-        places = (line - corner) / extent * (DRAWN_SIDE - pen) + pen / 2
-        draw.line(places.ravel().tolist(), 255, pen)
-        for place in places.tolist():  # round joints and ends
-            draw.circle(place, pen / 2, 255)
-    return ink.crop(ink.getbbox())
 
 
 def ink_of_picture(grey: Image.Image) -> Image.Image | None:

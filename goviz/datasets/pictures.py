@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image, ImageStat
 
 from goviz import GovizError
 from goviz.datasets import handwriting
@@ -68,14 +68,6 @@ def from_files(paths: Sequence[str], preprocessing: Preprocessing) -> np.ndarray
 
     for_each_file(paths, read)
     return images
-
-
-def from_strokes(strokes: Sequence[handwriting.Stroke], preprocessing: Preprocessing) -> np.ndarray:
-    ink = handwriting.ink_of_strokes(strokes)
-    if preprocessing.digits:
-        return _fitted(image_of(handwriting.as_digit(ink)), preprocessing)
-    side = max(ink.size)
-    return from_image(ImageOps.expand(ImageOps.pad(ink, (side, side)), side // 10), preprocessing)
 
 
 def image_files(path: Path, most: int | None = None) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from goviz.figures.overview import evenly
+from goviz.figures.overview import evenly, steps_by_epoch
 from goviz.figures.paper import blank_figure
 from goviz.figures.plotting import draw_plain
 from goviz.figures.scene import scene_of
@@ -21,7 +21,7 @@ PLAIN = View(term="off")
 
 
 def gif(runs: Sequence[Run]) -> bytes:
-    timelines = [{step / run.status().steps_per_epoch: step for step in run.frame_steps()} for run in runs]
+    timelines = list(map(steps_by_epoch, runs))
     stops = evenly(sorted(set().union(*timelines)), min(GIF_STOPS, max(3, GIF_PANEL_DRAWINGS // len(runs))))
     note_lines = int(bool(runs[0].first_config.unknown_classes))
     figure, panels = blank_figure(len(runs), dpi=120 if len(runs) <= 4 else 70, note_lines=note_lines)
@@ -33,7 +33,7 @@ def gif(runs: Sequence[Run]) -> bytes:
             for each in timelines
         ]
         scenes = [scene_of(run, run.frame(step), PLAIN) for run, step in zip(runs, steps, strict=True)]
-        clouds = [draw_plain(*each, animated=True) for each in zip(panels, scenes, titles_of(runs), strict=True)]
+        clouds = [draw_plain(*each) for each in zip(panels, scenes, titles_of(runs), strict=True)]
         canvas.draw()
         backdrop = canvas.copy_from_bbox(figure.bbox)
         starts = list(map(_start_of_glide, before or scenes, scenes))

@@ -34,6 +34,12 @@ def pinned_arrows(layout: Layout, points: Points, view: View, row: int, scale: f
     return _arrows(layout, points, view, np.array([row]), scale, LONGEST_PINNED)
 
 
+def arrows_when_pinned(layout: Layout, points: Points, view: View) -> np.ndarray:
+    """(N, 2, 2): each point's vectors, as `pinned_arrows` would give them."""
+    scales = PINNED_LENGTH / np.maximum(_strengths(points, view), FAINTEST_FORCE)
+    return _vectors(layout, points, view, scales[:, None, None], LONGEST_PINNED)
+
+
 def probe_arrows(layout: Layout, probe: Points, test: Points, view: View) -> Arrows:
     """A force below the test images' mean is drawn shorter, so that the arrows grow as a probe goes wrong."""
     usual, own = (float(_strengths(points, view).mean()) for points in (test, probe))
@@ -56,8 +62,12 @@ def _one_in_each_cell(xy: np.ndarray, edges: Range, ids: np.ndarray, eligible: n
 
 
 def _arrows(layout: Layout, points: Points, view: View, rows: np.ndarray, scale: float, longest: float) -> Arrows:
+    return Arrows(rows.astype(np.int32), _vectors(layout, points.only(rows), view, scale, longest), scale)
+
+
+def _vectors(layout: Layout, points: Points, view: View, scale: float | np.ndarray, longest: float) -> np.ndarray:
     assert layout.pushes
-    vectors = scale * layout.pushes(points.only(rows), terms_in(view))
+    vectors = scale * layout.pushes(points, terms_in(view))
     # Each is cut short by itself, or a long radial arrow would shorten its tangential one.
     vectors *= (longest / np.maximum(radii(vectors), longest))[..., None]
-    return Arrows(rows.astype(np.int32), vectors.astype(np.float32), scale)
+    return vectors.astype(np.float32)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from goviz import GovizError
 from goviz.config.choices import choose
+from goviz.figures.overview import steps_by_epoch
 from goviz.figures.scene import scene_of
 from goviz.geometry.comparison import UNLIKE_IMAGES, on_same_images
 from goviz.geometry.naming import titles_of
@@ -143,8 +144,7 @@ def comparable(runs: Sequence[Run]) -> Sequence[Run]:
 def _frame_at(run: Run, epoch: float | None) -> Frame:
     if epoch is None:
         return run.last_epoch_frame() if run.status().epochs_done else run.frame()
-    steps_per_epoch = run.stored_status().steps_per_epoch
-    kept = {step / steps_per_epoch: step for step in run.frame_steps()}
+    kept = steps_by_epoch(run)
     closest = min(kept, key=lambda each: abs(each - epoch), default=math.inf)
     if not abs(closest - epoch) <= SAME_EPOCH:
         epochs = some(list(dict.fromkeys(f"{round(each, 2):g}" for each in kept)), 20)

@@ -13,12 +13,10 @@ from goviz.geometry.decomposition import degrees_from_class, radii
 from goviz.geometry.neighbours import nearest
 from goviz.protocol.scenes import Focus, Neighbour, Place, Reading, View
 from goviz.runs import Run
-from goviz.runs.frames import Frame, Points, UnlabelledPoints, directions_in
+from goviz.runs.frames import ALL_TERMS, Frame, Points, UnlabelledPoints, directions_in
 from goviz.runs.watching import Pin
 
 MOST_TRAIL_FRAMES = 48
-SMALLEST_DECIMAL_FORCE = 5e-4
-SMALLEST_SHOWN_FORCE = 5e-6  # less is rounding, and too little for an arrow
 
 
 def focus_of(
@@ -47,43 +45,41 @@ def reading_of(run: Run, frame: Frame, points: UnlabelledPoints, row: int, terms
             Neighbour(int(train.ids[near]), status.class_names[train.labels[near]], f"{distance:.3g}")
             for distance, near in zip(distances, rows, strict=True)
         ]
-    facts, forces = [f"‖x‖ = {radii(feature):.3f}"], []
-    if isinstance(points, Points):
-        facts += _facts(feature, int(points.labels[row]), frame.marks)
-        forces = _forces(terms, points.only(slice(row, row + 1))) if points.has_forces else []
-    return Reading(facts, forces, neighbours, len(train.ids))
+    one = points.only(slice(row, row + 1)) if isinstance(points, Points) else None
+    facts = facts_of(one, frame.marks) if one else [("‖x‖", radii(feature[None]), "")]
+    return Reading(
+        [(name, values.item(), unit) for name, values, unit in facts],
+        [(name, across.item(), along.item()) for name, across, along in (forces_of(one, terms) if one else [])],
+        neighbours,
+        len(train.ids),
+    )
 
 
-def _facts(feature: np.ndarray, label: int, marks: dict[str, np.ndarray]) -> list[str]:
-    facts = []
+def facts_of(points: Points, marks: dict[str, np.ndarray]) -> list[tuple[str, np.ndarray, str]]:
+    """As in a `Reading`, with a value for each point."""
+    features, labels = points.features, points.labels
+    facts = [("‖x‖", radii(features), "")]
     if (directions := directions_in(marks)) is not None:
-        angle = degrees_from_class(feature[None], np.array([label]), directions)[0]
+        angles = degrees_from_class(features, labels, directions)
         if "directions" in marks:
-            facts += [f"‖w‖ = {radii(directions[label]):.3f}", f"angle to w = {angle:.1f}°"]
+            facts += [("‖w‖", radii(directions)[labels], ""), ("angle to w", angles, "°")]
         else:
-            facts.append(f"angle to the class's mean = {angle:.1f}°")
+            facts.append(("angle to the class's mean", angles, "°"))
     if "sigma" in marks:
-        facts.append(f"σ = {marks['sigma'][label]:.3f}")
+        facts.append(("σ", marks["sigma"][labels], ""))
     if "centers" in marks:
-        facts.append(f"distance to centre = {radii(feature - marks['centers'][label]):.3f}")
-    if "ellipses" in marks and len(feature) == 2:
-        facts.append("σ = " + ", ".join(f"{sigma:.3f}" for sigma in marks["ellipses"][label]))
+        facts.append(("distance to centre", radii(features - marks["centers"][labels]), ""))
+    if "ellipses" in marks and features.shape[1] == 2:
+        facts += [("σ₁", marks["ellipses"][labels, 0], ""), ("σ₂", marks["ellipses"][labels, 1], "")]
     if "ring" in marks:
-        facts.append(f"R = {marks['ring'].item():.3f}")
-    return facts
+        facts.append(("R", np.full(len(labels), marks["ring"].item()), ""))
+    return [(name, values.astype(np.float32), unit) for name, values, unit in facts]
 
 
-def _forces(terms: list[str], point: Points) -> list[tuple[str, str, str]]:
-    def shown(part: float) -> str:
-        if abs(part) < SMALLEST_SHOWN_FORCE:
-            return "0"
-        return f"{part:+.3f}" if abs(part) >= SMALLEST_DECIMAL_FORCE else f"{part:+.0e}"
-
-    named = [(f"{term} term", force) for term, force in zip(terms, point.forces[:, 0].tolist(), strict=True)]
-    # An older frame above two dimensions has only each term's length, and lengths do not add up.
-    if len(terms) > 1 and (point.total is not None or point.features.shape[1] == 2):
-        named.append(("total", point.force_of(slice(None))[0].tolist()))
-    return [(name, shown(tangential), shown(radial)) for name, (radial, tangential) in named]
+def forces_of(points: Points, terms: list[str]) -> list[tuple[str, np.ndarray, np.ndarray]]:
+    """Likewise."""
+    named = points.named_forces(terms, points.features.shape[1]) if points.has_forces else {}
+    return [("total" if term == ALL_TERMS else f"{term} term", each[:, 1], each[:, 0]) for term, each in named.items()]
 
 
 def _earlier_features(run: Run, until: int, pin: Pin) -> list[tuple[int, np.ndarray]]:

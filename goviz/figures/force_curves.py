@@ -16,11 +16,10 @@ from goviz.figures.scene import SPLIT_NAMES
 from goviz.protocol.calls import Figure
 from goviz.protocol.scenes import View
 from goviz.runs import Run
-from goviz.runs.frames import read_forces
+from goviz.runs.frames import ALL_TERMS, read_forces
 
 Part = Literal["radial", "tangential"]
 PARTS: tuple[Part, ...] = ("radial", "tangential")  # in the order of a frame's forces
-ALL_TERMS = "all terms"
 MOST_FRAMES = 200
 FAINTEST_SHARE = 1e-4  # of a force's larger part. Less is rounding, and a logarithmic axis would make much of it
 
@@ -100,13 +99,9 @@ def _strengths(path: Path, _modified: int, split: str, classes: int, dimensions:
     terms, points = read_forces(path, split)
     if not points.has_forces:
         return {}
-    chosen = {term: slice(place, place + 1) for place, term in enumerate(terms)}
-    # An older frame above two dimensions has only each term's length, and lengths do not add up.
-    if len(terms) > 1 and (points.total is not None or dimensions == 2):
-        chosen[ALL_TERMS] = slice(None)
     counts, strengths = np.bincount(points.labels, minlength=classes), {}
-    for term, each in chosen.items():
-        sizes = np.abs(points.force_of(each))
+    for term, forces in points.named_forces(terms, dimensions).items():
+        sizes = np.abs(forces)
         sizes *= sizes.mean(0) >= FAINTEST_SHARE * sizes.mean(0).max()
         sums = np.stack([np.bincount(points.labels, part, classes) for part in sizes.T], 1)
         strengths[term] = Strengths(sizes.mean(0), sums / np.where(counts, counts, np.nan)[:, None])

@@ -1,32 +1,34 @@
 """The stage in one HTML file: its own scripts, the runs' scenes and the test images, with nothing to fetch."""
 
-import gzip
 import json
-import math
 from collections.abc import Sequence
-from contextlib import suppress
 from html import escape
-from io import BytesIO
 
 import msgspec
-import numpy as np
-from msgspec.structs import replace
-from PIL import Image
 
-from goviz import GovizError
-from goviz.figures.overview import evenly, overviews
+from goviz.figures.overview import evenly
 from goviz.figures.palette import FORCE_COLORS
-from goviz.figures.scene import scene_of
-from goviz.figures.thumbnails import data_url, dataset_of, file_names
+from goviz.figures.storing import (
+    Write,
+    packed,
+    scene_path,
+    stored_run,
+    stored_scene,
+    write_file_names,
+    write_test_images,
+)
+from goviz.figures.thumbnails import data_url
 from goviz.geometry.naming import titles_of
 from goviz.paths import WEB
-from goviz.protocol.basics import pack
-from goviz.protocol.scenes import Overview, StageView, View
-from goviz.protocol.widgets import ExportedPage, SpriteSheet, StageOptions
+from goviz.protocol.basics import Message
+from goviz.protocol.scenes import StageView, View
+from goviz.protocol.stored import ExportedPage
+from goviz.protocol.widgets import StageOptions
 from goviz.runs import Run
 
 LARGEST_BYTES = 14_500_000
 LARGEST_THUMBNAIL = 32
+BASE64_GROWTH = 1.4  # with a little to spare
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta name="color-scheme" content="light dark"><link rel="icon" href="data:,"><title>{title}</title>
@@ -42,58 +44,42 @@ def offline_page(runs: Sequence[Run]) -> bytes:
     modules = {
         f"goviz/{path.name}": path.read_bytes().replace(b'from "./', b'from "goviz/') for path in WEB.glob("*.js")
     }
+    titles = titles_of(runs)
     parts = {
-        "title": escape(" | ".join(titles_of(runs))),
+        "title": escape(" | ".join(titles)),
         "style": (WEB / "stage.css").read_text("utf-8"),
         "imports": json.dumps({"imports": {name: data_url("text/javascript", code) for name, code in modules.items()}}),
     }
-    sheet = None
-    with suppress(GovizError):  # without the cached images, the page has all but them
-        sheet = _sprite_sheet(runs[0])
-    files = {split: file_names(runs[0], split) for split in ("test", "unknown")}
-    room = (LARGEST_BYTES - sum(map(len, parts.values())) - len(str((sheet, files)))) / len(runs)
-    scenes = {run.id: _scenes_within(run, room) for run in runs}
-    described = overviews(runs, [run.status() for run in runs])
-    options = StageOptions(list(scenes), StageView(term="off"), FORCE_COLORS, {}, "calc(100vh - 1.6rem)", "exported")
-    page = ExportedPage(
-        options, [_at_rest(each, list(scenes[each.id]), sheet) for each in described], scenes, sheet, files
-    )
-    data = msgspec.json.encode(page).decode().replace("<", "\\u003c")  # so that no name can end the script
-    return PAGE.format(**parts, data=data).encode()
+    files: dict[str, str] = {}
+
+    def write(path: str, content: bytes) -> None:
+        files[path] = data_url("application/octet-stream", content)
+
+    for quality in (80, 40, 10):
+        sprites = write_test_images(runs[0], "images", write, LARGEST_THUMBNAIL, quality=quality)
+        if sum(map(len, files.values())) < LARGEST_BYTES / 3:
+            break
+    names = write_file_names(runs[0], "images", write)
+    room = (LARGEST_BYTES - sum(map(len, [*parts.values(), *files.values()]))) / len(runs)
+    stored = {run.id: stored_run(run, _write_scenes(run, room, write), sprites, names) for run in runs}
+    height = "calc(100vh - 1.6rem)"
+    options = StageOptions(list(stored), StageView(term="off"), FORCE_COLORS, {}, height, "exported", titles=titles)
+    return PAGE.format(**parts, data=inline_json(ExportedPage(options, stored, files))).encode()
 
 
-def _at_rest(overview: Overview, steps: list[int], sheet: SpriteSheet | None) -> Overview:
-    """Without the notices, which may name files of this machine."""
-    timeline = {"frames": steps, "step": steps[-1], "progress": 1}
-    lacking = {"notices": [], "findings": [], "unknowns": {}, "has_network": False}
-    return replace(overview, active=False, state="", has_images=bool(sheet), **timeline, **lacking)
+def inline_json(message: Message) -> str:
+    """For a script element, which no name in it can then end."""
+    return msgspec.json.encode(message).decode().replace("<", "\\u003c")
 
 
-def _scenes_within(run: Run, room: float) -> dict[int, str]:
+def _write_scenes(run: Run, room: float, write: Write) -> list[int]:
     """As many of the timeline's frames as fit, evenly spread, and always the last."""
 
-    def encoded(step: int) -> str:
-        return data_url("application/gzip", gzip.compress(pack(scene_of(run, run.frame(step), View())), 4))
+    def scene_at(step: int) -> bytes:
+        return packed(stored_scene(run, run.frame(step), View()))
 
     steps = run.frame_steps()
-    fitting = max(1, int(room / (1.05 * len(encoded(steps[-1])))))
-    return {step: encoded(step) for step in evenly(steps, fitting)}
-
-
-def _sprite_sheet(run: Run) -> SpriteSheet:
-    dataset = dataset_of(run)
-    splits = list(filter(None, (dataset.test, dataset.unknown)))
-    count, (_, height, width, channels) = sum(map(len, splits)), dataset.test.images.shape
-    stride, columns = math.ceil(max(height, width) / LARGEST_THUMBNAIL), math.ceil(count**0.5)
-    lots = ((split, ids) for split in splits for ids in np.array_split(np.arange(len(split)), columns))
-    small = np.concatenate([split.read(ids)[:, ::stride, ::stride] for split, ids in lots])
-    _, height, width, _ = small.shape
-    grid = np.pad(small, ((0, columns**2 - count), (0, 0), (0, 0), (0, 0))).reshape(columns, columns, height, width, -1)
-    pixels = grid.swapaxes(1, 2).reshape(columns * height, columns * width, channels)
-    for quality in (80, 40, 10):
-        Image.fromarray(pixels.squeeze()).save(file := BytesIO(), "WEBP", quality=quality, method=1)
-        if file.tell() < LARGEST_BYTES / 4:
-            break
-    starts = {"test": 0, "unknown": len(dataset.test)}
-    test_ids = [] if dataset.test.sampled is None else dataset.test.sampled.tolist()
-    return SpriteSheet(data_url("image/webp", file.getvalue()), starts, test_ids, columns, width, height)
+    steps = evenly(steps, max(1, int(room / (BASE64_GROWTH * len(scene_at(steps[-1]))))))
+    for step in steps:
+        write(scene_path(run, step, View()), scene_at(step))
+    return steps

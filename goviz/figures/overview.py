@@ -18,6 +18,8 @@ from goviz.protocol.scenes import Mark, Notice, Overview
 from goviz.runs import Run, State, Status
 from goviz.runs.history import gestures
 
+DIGIT_SIDE, PHOTO_SIDE = 28, 224
+
 Item = TypeVar("Item")
 
 
@@ -25,6 +27,12 @@ def evenly(items: list[Item], most: int) -> list[Item]:
     """At most this many, evenly spread, and always the last."""
     places = np.linspace(len(items) - 1, 0, min(most, len(items))).round().astype(int)
     return [items[place] for place in places[::-1]]
+
+
+def steps_by_epoch(run: Run) -> dict[float, int]:
+    """Of the timeline's frames."""
+    steps_per_epoch = run.stored_status().steps_per_epoch
+    return {step / steps_per_epoch: step for step in run.frame_steps()}
 
 
 def overviews(runs: Sequence[Run], statuses: Sequence[Status]) -> list[Overview]:
@@ -68,6 +76,7 @@ def _overview(run: Run, status: Status, name: str, alone: bool) -> Overview:
         dimensions=run.first_config.feature_dim,
         has_images=bool(status.images) and is_cached(status.images),
         has_network=not run.is_outside,
+        drawing_side=DIGIT_SIDE if status.images == "mnist" else PHOTO_SIDE,
         training_points=status.training_points,
         unknowns=_unknowns_on_offer(run, status),
         notices=_notices(run, status),

@@ -14,7 +14,7 @@ from matplotlib.path import Path as Outline
 
 from goviz.datasets.decoding import opened
 from goviz.figures.lettering import draw_key, draw_tags, draw_title
-from goviz.figures.palette import ACCEPTED, FORCE_COLORS, RADIAL, TANGENTIAL, UNPICKED
+from goviz.figures.palette import ACCEPTED, FORCE_COLORS, UNPICKED
 from goviz.figures.thumbnails import read_images
 from goviz.phrases import some
 from goviz.protocol.basics import Range
@@ -40,13 +40,13 @@ WIRE: dict[str, Any] = {"color": "#999999", "linewidth": 0.4, "zorder": 1.5}
 Cloud = list[tuple[Line2D, np.ndarray]]  # the dots' artists, each with its rows of the scene
 
 
-def draw_plain(panel: Axes, scene: Scene, title: str, animated: bool = False) -> Cloud:
-    """The points, the loss's own geometry and the tags, in place of whatever was there."""
+def draw_plain(panel: Axes, scene: Scene, title: str) -> Cloud:
+    """For an animation: the points, the loss's own geometry and the tags, in place of whatever was there."""
     for artist in [*panel.lines, *panel.patches, *panel.texts]:
         artist.remove()
     cloud = _dots(panel, scene, np.ones(len(scene.ids), bool))
     for dots, _ in cloud:
-        dots.set_animated(animated)
+        dots.set_animated(True)
     _shapes(panel, scene, scene.shapes)
     _labels(panel, scene, scene.axes.range, footnotes(scene))
     draw_title(panel, scene, title)
@@ -156,7 +156,7 @@ def _path(panel: Axes, scene: Scene, places: np.ndarray, ringed: np.ndarray) -> 
 
 def _arrows(panel: Axes, starts: np.ndarray, vectors: np.ndarray, bold: bool) -> None:
     width, layer = (0.026, 4) if bold else (0.011, 2.3)  # in inches. The images lie between those
-    for part, color in enumerate((RADIAL, TANGENTIAL)):
+    for part, color in enumerate(FORCE_COLORS.values()):
         panel.quiver(*starts.T, *vectors[:, part].T, color=color, width=width, zorder=layer, **TRUE_TO_LENGTH)
 
 

@@ -19,6 +19,7 @@ from goviz.runs.retrieval import stored_retrieval
 from goviz.runs.store import experiment_key
 
 SIGNIFICANCE = 0.05
+LEAST_NOISE = 1e-15  # seeds that agree exactly would divide by zero
 UNLIKE_IMAGES = "Only runs on the same images, with the same unknown classes, can be compared."
 
 
@@ -33,10 +34,7 @@ class Group:
     @cached_property
     def counted(self) -> list[Run]:
         """The runs that have a result. One that broke down has none, however well it had begun."""
-        statuses = [run.status() for run in self.runs]
-        return [
-            run for run, each in zip(self.runs, statuses, strict=True) if each.epochs_done and not each.state.broken
-        ]
+        return [run for run in self.runs if (status := run.status()).epochs_done and not status.state.broken]
 
     @property
     def seeds(self) -> int:
@@ -132,16 +130,20 @@ def _shared_name(runs: list[Run]) -> str:
 
 
 def clearly_above(first: np.ndarray, second: np.ndarray) -> bool:
-    """By a two-sided t-test, Welch's. A side with one seed borrows the other's noise; two such sides prove nothing."""
-    from scipy.special import stdtr  # slow to import, and most pages never come here
+    """Two sides of one seed each prove nothing."""
+    fewest, most = sorted([len(first), len(second)])
+    return fewest > 0 and most > 1 and bool(first.mean() > second.mean()) and p_value(first, second) < SIGNIFICANCE
 
-    counts = np.array([len(first), len(second)])
-    if counts.min() < 1 or counts.max() < 2 or not (gap := first.mean() - second.mean()) > 0:
-        return False
-    variances = [each.var(ddof=1) + 1e-30 for each in (first, second) if len(each) > 1]
-    errors = np.array(variances) / counts
-    freedom = errors.sum() ** 2 / (errors**2 / (counts - 1)).sum() if counts.min() > 1 else counts.max() - 1
-    return bool(2 * stdtr(freedom, -gap / np.sqrt(errors.sum())) < SIGNIFICANCE)
+
+def p_value(first: np.ndarray, second: np.ndarray) -> float:
+    """Of a two-sided t-test, Welch's. A side with one seed borrows the other's noise."""
+    from scipy.stats import ttest_ind_from_stats  # slow to import, and most pages never come here
+
+    def summary(values: np.ndarray) -> tuple[float, float, int]:
+        return values.mean(), LEAST_NOISE + (values.std(ddof=1) if len(values) > 1 else 0), len(values)
+
+    is_pooled = min(len(first), len(second)) == 1
+    return float(ttest_ind_from_stats(*summary(first), *summary(second), equal_var=is_pooled).pvalue)
 
 
 def mean_and_spread(values: np.ndarray, format: str) -> str:

@@ -1,1 +1,1 @@
-"""The paper, taught from recorded runs: which runs there are, how they are made, and what they show."""
+"""The course: its Markdown files, the recorded runs that they show, and the numbers that they quote."""

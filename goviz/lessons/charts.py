@@ -1,30 +1,46 @@
 """The lessons' own charts."""
 
+from collections.abc import Sequence
+from html import escape
+
 import numpy as np
 
+from goviz import GovizError
 from goviz.config import Config
+from goviz.config.choices import choose
+from goviz.config.hyperparameters import AUTO
+from goviz.config.schema import HYPERPARAMETERS
 from goviz.figures.charts import axis, figure
 from goviz.figures.palette import RADIAL, SERIES, TANGENTIAL
 from goviz.geometry.decomposition import radii
-from goviz.lessons.catalog import LAMBDAS, recorded
+from goviz.lessons.evidence import LESSON_MEASURES, over_seeds
 from goviz.protocol.calls import Figure
 from goviz.runs import Run
 
 
-def against_lambda(title: str, measure: str, chosen: float) -> Figure:
+def against_a_setting(runs: Sequence[Run], measure: str, setting: str) -> Figure:
+    """Means over the seeds, with their standard deviations."""
+    described = runs[0].first_config.card.hyperparameters | HYPERPARAMETERS
+    setting = choose("against", setting, described)
+    if any(setting not in run.first_config.values() for run in runs):
+        raise GovizError(f"Not all of these runs have {setting}.")
+    values = [over_seeds(run, measure) for run in runs]
     trace = {
-        "x": [f"{lam:g}" for lam in LAMBDAS],
-        "y": [recorded(lam=lam).metrics()["epochs"][-1][measure] for lam in LAMBDAS],
+        "x": [run.first_config.shown(setting) for run in runs],
+        "y": [float(each.mean()) for each in values],
+        "error_y": {"array": [float(each.std(ddof=1)) if len(each) > 1 else 0 for each in values]},
         "mode": "lines+markers",
-        "line": {"color": RADIAL if measure == "radial_spread" else TANGENTIAL, "width": 3},
-        "marker": {"size": [18 if lam == chosen else 8 for lam in LAMBDAS], "opacity": 1},
+        "line": {"color": SERIES[0], "width": 3},
     }
-    y = {"rangemode": "tozero", "nticks": 4}
-    return figure(title, [trace], axis("λ", type="category", tickangle=0), y)
+    label, number_format = LESSON_MEASURES[measure]
+    y = {"nticks": 4, "tickformat": ".1%" if number_format.endswith("%") else ""}
+    return figure(label, [trace], axis(escape(described[setting].label), type="category", tickangle=0), y)
 
 
 def gradient_against_radius(run: Run) -> Figure:
     """The tangential pull on each training image before the first step."""
+    if run.first_config.loss != "go" or run.first_config["alpha"] == AUTO or 0 not in run.frame_steps():
+        raise GovizError(f"This chart needs the first frame of a GO run with a fixed α, which {run.id} has not.")
     frame = run.frame(0)
     lengths = radii(frame.train.features)
     pulls = np.abs(frame.train.forces[frame.terms.index("tangential"), :, 1].astype(float))

@@ -7,16 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from goviz.protocol import widgets  # noqa: F401 - its messages are found as subclasses
-from goviz.protocol.basics import (
-    Message,
-)
-from goviz.protocol.calls import (
-    CALLS,
-)
-from goviz.protocol.scenes import (
-    View,
-)
+from goviz.protocol import lessons, stored, widgets  # noqa: F401 - their messages are found as subclasses
+from goviz.protocol.basics import Message
+from goviz.protocol.calls import CALLS
+from goviz.protocol.scenes import View
 
 
 def json_schema() -> dict[str, Any]:

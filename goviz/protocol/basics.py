@@ -22,7 +22,8 @@ Settings = dict[str, float | str]  # see `Config.live_settings`
 # Of 3-D features, the plane is what an eye sees, and the sphere has their directions. Above that, both are PCA's.
 Space = Literal["plane", "sphere", "unrolled", "umap"]
 Split = Literal["test", "train"]
-Role = Literal["live", "compare", "lesson", "notebook", "exported"]  # of a stage. Only the first two steer.
+# Of a stage. Only the first two steer, and the last two have only what was stored for them.
+Role = Literal["live", "compare", "lesson", "notebook", "site", "exported"]
 ShapeStyle = Literal["region", "band", "line", "ray", "ring", "center", "accepted", "boundary", "wire"]
 
 

@@ -107,10 +107,9 @@ class Figure(Message, frozen=True):
 
 
 class Prepare(Message, frozen=True):
-    """A drawing, a file or a point's image, to be made into what the run's network takes."""
+    """A drawing's or a file's picture, or a point's image, to be made into what the run's network takes."""
 
     run: str
-    strokes: Annotated[list[list[Point]], Meta(max_length=1000)]
     file: "Upload | None"
     point: "StoredImage | None"
 
@@ -242,26 +241,6 @@ class Listing(Message, frozen=True):
     disk: str
 
 
-class Sandbox(Message, frozen=True):
-    x: Point
-    w: Point
-    alpha: float
-    lam: float
-    descend: bool
-
-
-class SandboxPanel(Message, frozen=True):
-    title: str
-    numbers: dict[str, str]
-    arrows: dict[str, Point]
-    rivals: list[Point]
-    path: list[Point]
-
-
-class SandboxPanels(Message, frozen=True):
-    panels: list[SandboxPanel]
-
-
 class Nothing(Message, frozen=True):
     pass
 
@@ -279,7 +258,6 @@ CALLS: dict[str, tuple[type[Message], type[Message]]] = {
     "selection": (Selection, File),
     "files": (Images, FileNames),
     "image": (Thumbnail, Prepared),  # for a host that has no HTTP
-    "sandbox": (Sandbox, SandboxPanels),
     "list": (Nothing, Listing),
     "steer": (Steer, Runs),  # the runs that took the command, with a fork in place of any that must stay as it is
     "make_way": (Runs, Nothing),

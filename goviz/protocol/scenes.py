@@ -87,8 +87,8 @@ class Neighbour(Message, frozen=True):
 class Reading(Message, frozen=True):
     """One feature's numbers."""
 
-    facts: list[str]
-    forces: list[tuple[str, str, str]]  # a term, and its tangential and radial part
+    facts: list[tuple[str, float, str]]  # a name, its value and its unit
+    forces: list[tuple[str, float, float]]  # a term, and its tangential and radial part
     neighbours: list[Neighbour]
     among: int  # training images
 
@@ -182,6 +182,7 @@ class Overview(Message, frozen=True):
     dimensions: int
     has_images: bool
     has_network: bool
+    drawing_side: int  # in pixels, at which a drawing is handed to its network
     training_points: TrainingPoints
     unknowns: dict[str, str]  # titles of the images that it can be shown, by `View.unknown`
     notices: list[Notice]
@@ -196,6 +197,7 @@ class Slider(Message, frozen=True):
     stops: tuple[float, ...]  # evenly spaced along it
     whole: bool
     auto: bool  # whether the loss can move it by itself
+    stepped: bool = False  # whether it has no values between its stops
 
 
 class MathElement(Message, frozen=True):

@@ -1,8 +1,8 @@
 """What passes between a host and its widgets."""
 
 from goviz.protocol.basics import Message, Role
-from goviz.protocol.calls import Figure, Lineup, Pictures, Sandbox
-from goviz.protocol.scenes import Overview, Slider, StageView, View
+from goviz.protocol.calls import Figure, Lineup, Pictures
+from goviz.protocol.scenes import Overview, StageView, View
 
 
 class StageOptions(Message, frozen=True):
@@ -15,6 +15,8 @@ class StageOptions(Message, frozen=True):
     bare: bool = False  # only the panels
     autoplay: bool = False
     titles: list[str] = []
+    columns: int = 0  # by default, as many as suit the window
+    accepts: tuple[float, ...] = ()  # the only percentages that a threshold can accept, if they are limited
 
 
 class ChartOptions(Message, frozen=True):
@@ -22,13 +24,6 @@ class ChartOptions(Message, frozen=True):
     figure: Figure | None = None  # a finished one
     kind: str = ""  # or the kind of one that follows the stage
     of_all_runs: bool = False  # rather than of the steered one
-
-
-class SandboxOptions(Message, frozen=True):
-    start: Sandbox
-    edge: float
-    sliders: list[Slider]
-    force_colors: dict[str, str]
 
 
 class RunsOptions(Message, frozen=True):
@@ -66,20 +61,3 @@ class Bulletin(Message, frozen=True):
     overviews: list[Overview]
     view: View
     pictures: Pictures  # the newest, of those runs that have any
-
-
-class SpriteSheet(Message, frozen=True):
-    url: str
-    starts: dict[str, int]  # where each split's images begin
-    test_ids: list[int]  # of the test images in turn, where only a sample of them is there
-    columns: int
-    width: int
-    height: int
-
-
-class ExportedPage(Message, frozen=True):
-    options: StageOptions
-    overviews: list[Overview]
-    scenes: dict[str, dict[int, str]]  # by run and step, as data URLs
-    sheet: SpriteSheet | None
-    files: dict[str, list[str]]  # by split

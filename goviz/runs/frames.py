@@ -16,6 +16,7 @@ from goviz.runs.files import BRIEF_SECONDS, patiently, read_bytes, reading, repl
 from goviz.runs.migrations import upgraded_frame
 
 SPLITS = ("test", "train")
+ALL_TERMS = "all terms"
 
 Result = TypeVar("Result")
 
@@ -38,7 +39,7 @@ class UnknownPoints(UnlabelledPoints):
 class Points(UnlabelledPoints):
     labels: np.ndarray  # (N,) as trained on, so with any label noise
     forces: np.ndarray  # (terms, N, 2) float16: each term's −∂loss/∂x along and across the radius
-    # Above two dimensions, the part across is only a length. These say more, in frames that are new enough.
+    # Above two dimensions, the part across is only a length. These say more. Format 1 lacks them.
     turning: np.ndarray | None = field(default=None, kw_only=True)  # (terms, N): its part that widens the class's angle
     total: np.ndarray | None = field(default=None, kw_only=True)  # (N, 2): as `forces`, of the sum of several terms
     vectors: np.ndarray | None = field(default=None, kw_only=True)  # (terms, N, 3): the forces themselves, in 3-D
@@ -47,12 +48,20 @@ class Points(UnlabelledPoints):
     def has_forces(self) -> bool:
         return self.forces.size > 0
 
+    def named_forces(self, terms: list[str], dimensions: int) -> dict[str, np.ndarray]:
+        """Each term's, and under ALL_TERMS the sum of several."""
+        named = {term: self.force_of(slice(place, place + 1)) for place, term in enumerate(terms)}
+        # Above two dimensions, format 1 has only each term's length, and lengths do not add up.
+        if len(terms) > 1 and (self.total is not None or dimensions == 2):
+            named[ALL_TERMS] = self.force_of(slice(None))
+        return named
+
     def force_of(self, terms: slice) -> np.ndarray:
         """(N, 2), as `forces`: of one term, or of all together."""
         chosen = self.forces[terms]
-        return (self.total if len(chosen) > 1 and self.total is not None else chosen.sum(0, np.float32)).astype(
-            np.float32
-        )
+        if len(chosen) > 1 and self.total is not None:
+            return self.total.astype(np.float32)
+        return chosen.sum(0, np.float32)
 
     def only(self, rows: slice | np.ndarray) -> "Points":
         by_term = ("forces", "turning", "vectors")
@@ -95,7 +104,7 @@ class Frame:
 
     @property
     def class_directions(self) -> np.ndarray | None:
-        """(K, D): the loss's own, or else the mean ones of the test points. Older frames may have neither."""
+        """(K, D): the loss's own, or else, above 2-D and not in format 1, the mean ones of the test points."""
         return directions_in(self.marks)
 
     @property

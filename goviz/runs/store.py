@@ -12,7 +12,7 @@ from pathlib import Path
 
 from goviz import GovizError
 from goviz.config import Change, Config
-from goviz.config.choices import meant
+from goviz.config.choices import near_miss
 from goviz.paths import RECORDED, home
 from goviz.runs import history
 from goviz.runs.files import LONG_SECONDS, patiently, remove, write_json
@@ -52,7 +52,7 @@ def find_run(run_id: str) -> Run:
         for folder in (home(), RECORDED):
             if (folder / run_id / "run.json").exists():
                 return Run(folder / run_id)
-    recorded = meant(run_id, [run.id for run in list_runs(RECORDED)])
+    recorded = near_miss(run_id, [run.id for run in list_runs(RECORDED)])
     advice = f"Did you mean the recorded run {recorded}?" if recorded else "It may have been deleted."
     raise GovizError(f"There is no run {run_id[:60]!r} in {home()}. {advice}")
 

@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from goviz import GovizError
-from goviz.lessons.sandbox import sandbox_panels
 from goviz.protocol.basics import pack
 from goviz.protocol.calls import CALLS, Answer, Call, Nothing, Rename, Runs, Steer
 from goviz.runs import Run
@@ -80,7 +79,6 @@ HANDLERS: dict[str, Callable[[Any], Any]] = {
     "selection": drawing.selection,
     "files": drawing.files,
     "image": drawing.image,
-    "sandbox": sandbox_panels,
     "list": lambda _: listing(),
     "steer": _steer,
     "make_way": _make_way,

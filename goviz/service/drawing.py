@@ -1,6 +1,5 @@
 """Answers that only read runs: scenes, cards, charts and exports."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,11 @@ from msgspec.structs import replace
 from goviz import GovizError
 from goviz.config import Change
 from goviz.config.choices import choose
-from goviz.config.hyperparameters import Hyperparameter
 from goviz.figures import charts
 from goviz.figures.data_files import as_cells, csv_bytes
 from goviz.figures.exports import FORMATS, STILLS, export_bytes
 from goviz.figures.force_curves import Part, force_curves
-from goviz.figures.formula import formula_of
+from goviz.figures.formula import card_of
 from goviz.figures.scene import scene_of
 from goviz.figures.selection import selection_rows
 from goviz.figures.thumbnails import file_names, png, thumbnail
@@ -37,7 +35,7 @@ from goviz.protocol.calls import (
     Show,
     Thumbnail,
 )
-from goviz.protocol.scenes import Scene, Slider, View
+from goviz.protocol.scenes import Scene, View
 from goviz.runs import Run
 from goviz.runs.frames import Frame
 from goviz.runs.store import find_run
@@ -65,18 +63,7 @@ def describe(request: Describe) -> LossCard:
     config = find_run(request.run).first_config
     if request.loss != config.loss:
         config = config.after([Change(0, "loss", request.loss)])
-    card = config.card
-    sliders = [slider_of(name, hyperparameter) for name, hyperparameter in config.tunable.items()]
-    sliders = [] if config.is_outside else sliders
-    switches = {name: each for name, each in card.hyperparameters.items() if each.formula}
-    switched = {name: formula_of(dataclasses.replace(card, formula=each.formula)) for name, each in switches.items()}
-    return LossCard(card.title, f"{card.explanation} {card.citation}".strip(), formula_of(card), switched, sliders)
-
-
-def slider_of(name: str, hyperparameter: Hyperparameter) -> Slider:
-    return Slider(
-        name, hyperparameter.label, hyperparameter.help, hyperparameter.stops, hyperparameter.whole, hyperparameter.auto
-    )
+    return card_of(config)
 
 
 def plot(request: Plot) -> Figure:

@@ -23,7 +23,7 @@ def prepare(request: Prepare) -> Prepared:
     if request.point:
         return Prepared(png(_stored(run, request.point)))
     if not request.file:
-        return Prepared(png(pictures.from_strokes(request.strokes, preprocessing)))
+        raise GovizError("There is no picture to prepare.")
     pixels = pictures.from_file(request.file.name, preprocessing, request.file.content)
     if pictures.is_blank(pixels):
         raise GovizError(f"{request.file.name} is blank: it has one colour all over.")

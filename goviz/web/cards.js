@@ -7,6 +7,8 @@ import { hasImages } from "./points.js";
 /** @import { State } from "./state.js" */
 
 const LARGEST_PIXELATED = 64; // a larger image is smoothed, as a photo
+const SMALLEST_DECIMAL_FORCE = 5e-4;
+const SMALLEST_SHOWN_FORCE = 5e-6; // less is rounding, and too little for an arrow
 
 /** @param {string} text */
 export const bold = (text) => element("b", {}, text);
@@ -51,16 +53,26 @@ export function neighbours(state, { neighbours, among }) {
 
 /** @param {State} state @param {Reading} reading */
 export function numbers(state, { facts, forces }) {
-  const parts = ["tangential", "radial"].map((name) => {
-    const heading = element("span", {}, name);
-    heading.style.color = state.options.force_colors[name];
-    return heading;
-  });
-  const rows = [tableRow("th", ["−∂loss/∂x", ...parts]), ...forces.map((cells) => tableRow("td", cells))];
+  const headings = ["tangential", "radial"].map((name) => inColor(state.options.force_colors[name], name));
+  const rows = forces.map(([term, ...parts]) => tableRow("td", [term, ...parts.map(forceText)]));
+  const texts = facts.map(([name, value, unit]) => `${name} = ${value.toFixed(unit ? 1 : 3)}${unit}`);
   return [
-    div("gv-numbers", ...facts.map((fact) => span("", fact))),
-    element("table", { hidden: !forces.length }, ...rows),
+    div("gv-numbers", ...texts.map((text) => span("", text))),
+    element("table", { hidden: !forces.length }, tableRow("th", ["−∂loss/∂x", ...headings]), ...rows),
   ];
+}
+
+/** @param {number} part */
+function forceText(part) {
+  if (Math.abs(part) < SMALLEST_SHOWN_FORCE) return "0";
+  return (part > 0 ? "+" : "") + (Math.abs(part) >= SMALLEST_DECIMAL_FORCE ? part.toFixed(3) : part.toExponential(0));
+}
+
+/** Words in an arrow's colour, shaded so that they can be read. @param {string} color @param {string} text */
+export function inColor(color, text) {
+  const made = bold(text);
+  made.style.color = `color-mix(in srgb, ${color} 78%, currentColor)`;
+  return made;
 }
 
 /** @param {string} opening @param {Reading} reading */

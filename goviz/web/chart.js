@@ -66,8 +66,9 @@ export class Chart {
     const theme = themeOf(this.node);
     const progress = request && state?.overviews.map(({ newest, name }) => [newest, name]);
     const wanted = JSON.stringify([figure, request, progress, theme, this.plot.clientWidth, this.plot.clientHeight]);
-    const pending = figure ?? (request && wanted !== this.#drawn && state?.source.call("plot", request));
-    if (!pending || wanted === this.#drawn) return;
+    if (wanted === this.#drawn) return;
+    const pending = figure ?? (request && state?.source.call("plot", request));
+    if (!pending) return;
 
     const [Plotly, { title, data, layout }] = await Promise.all([loadPlotly(), pending]);
     setText(this.title, title);

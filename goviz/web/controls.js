@@ -74,7 +74,7 @@ export class Controls {
       `Steer ${place + 1}. ${this.state.titleOf(place)}`,
     ]);
     offer(this.target, choices, String(steered + 1));
-    setAttributes(this.target, { hidden: overviews.length < 2 || !overviews.some(({ has_network }) => has_network) });
+    setAttributes(this.target, { hidden: overviews.length < 2 || !this.state.hasNetwork });
     this.#updateTransport();
     this.#updateSliders(overview, overview.steering);
     this.#updateNotices();

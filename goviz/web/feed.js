@@ -208,13 +208,14 @@ export class Feed {
     const terms = current ? Math.max(...pictures.map((picture) => picture?.scene.terms.length ?? 0)) : Infinity;
     /** @type {Partial<StageView>} */
     const change = {};
-    if (view.space === "umap" && overviews.every(({ dimensions }) => dimensions === 2)) change.space = "plane";
+    if (view.space === "umap" && (this.state.isStored || overviews.every(({ dimensions }) => dimensions === 2)))
+      change.space = "plane";
     if (view.space === "sphere" && overviews.every(({ dimensions }) => dimensions !== 3)) change.space = "plane";
     if (view.split === "train" && overviews.every(({ training_points }) => training_points === "none"))
       change.split = "test";
     if (typeof view.term === "number" && terms && (view.term >= terms || terms === 1)) change.term = "all";
     if (view.images && overviews[0].frames.length && !hasImages(overviews[0], view.split)) change.images = false;
-    if (view.probe && !overviews.some(({ has_network }) => has_network)) change.probe = false;
+    if (view.probe && !this.state.hasNetwork) change.probe = false;
     if (view.panel > overviews.length) change.panel = 1;
     if (view.shared && overviews.length === 1) change.shared = false;
     if (Object.keys(change).length) this.state.setView(change, "replace");

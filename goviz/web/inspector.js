@@ -83,9 +83,9 @@ export class Inspector {
       if (focus === null) return [];
       if (!first) return [`Image ${focus} is not among this picture's points.`];
       const probing = button("Probe it", () => this.onProbe(first.image));
-      probing.hidden = !state.overviews.some(({ has_network }) => has_network);
+      probing.hidden = !state.hasNetwork;
       const name =
-        state.fileOf(first.image) || `${state.overviews[0].has_network ? "image" : "point"} ${first.image.id}`;
+        state.fileOf(first.image) || `${state.overviews[0].has_images ? "image" : "point"} ${first.image.id}`;
       return [thumbnail(state, first.image), div("", div("", name), label(first), probing)];
     });
     const cards = panels.flatMap((panel) => {
@@ -134,7 +134,7 @@ export class Inspector {
       });
       return [
         element("p", {}, bold(shown.length > MOST_LISTED ? `${count}; the ${MOST_LISTED} most often wrong` : count)),
-        state.options.role === "exported" ? "" : this.saving,
+        state.isStored ? "" : this.saving,
         element("table", { className: "gv-selection" }, tableRow("th", ["", "label", ...titles]), ...rows),
       ];
     });

@@ -16,7 +16,13 @@ export class Pad {
   /** @param {(isDone: boolean) => void} onDraw called as a stroke grows, and when it ends */
   constructor(onDraw) {
     this.onDraw = onDraw;
-    this.node = element("canvas", { className: "gv-pad", width: SIDE, height: SIDE, ariaLabel: "Drawing pad" });
+    this.node = element("canvas", {
+      className: "gv-pad",
+      width: SIDE,
+      height: SIDE,
+      role: "img",
+      ariaLabel: "Drawing pad",
+    });
     this.context = /** @type {CanvasRenderingContext2D} */ (this.node.getContext("2d"));
     this.node.onpointerdown = (event) => this.#press(event);
     this.node.onpointermove = (event) => this.#draw(event);

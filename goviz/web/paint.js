@@ -27,6 +27,7 @@ import { paintTags, shortened } from "./tags.js";
  * @property {number[][]} trail where the pinned point has been
  * @property {number[]} ringed rows
  * @property {Landed | null} probe
+ * @property {{at: number[], image: HTMLImageElement, label: string} | null} marked
  * @property {Record<string, string>} forceColors
  */
 
@@ -60,7 +61,9 @@ export function paint(context, drawing) {
   if (scene.focus) paintTrail(context, scene.focus.row, drawing);
   if (scene.arrows && scene.focus) paintArrows(context, scene.arrows, 4, drawing);
   for (const row of drawing.ringed) paintRing(context, row, drawing);
-  if (drawing.probe) paintProbe(context, drawing.probe, drawing);
+  const { marked, probe } = drawing;
+  if (marked) paintProbe(context, { ...marked, prediction: marked.label, path: [], arrows: null }, drawing);
+  if (probe) paintProbe(context, probe, drawing);
 }
 
 /** @param {CanvasRenderingContext2D} context @param {Shape} shape @param {Drawing} drawing */
@@ -167,7 +170,9 @@ function paintRing(context, row, { lefts, tops, theme }) {
 
 /**
  * Its image and its prediction hang beside its ring. If it is out of view, they wait at the nearest edge without one.
- * @param {CanvasRenderingContext2D} context @param {Landed} probe @param {Drawing} drawing
+ * @param {CanvasRenderingContext2D} context
+ * @param {Pick<Landed, "arrows" | "image" | "prediction"> & {at: number[], path: ArrayLike<number>}} probe
+ * @param {Drawing} drawing
  */
 function paintProbe(context, { at, path, arrows, image, prediction }, { scene, viewport, theme, forceColors }) {
   const [left, top] = [viewport.toLeft(at[0]), viewport.toTop(at[1])];

@@ -15,6 +15,7 @@ import { Viewport } from "./viewport.js";
 /** @import { Range } from "./view.js" */
 
 const SMALL_PIXELS = 320; // a narrower panel has smaller ticks, and no axis titles
+const TINY_PIXELS = 140; // and one narrower than this has no ticks
 const WIDE_PIXELS = 640; // a narrower one has a shorter caption
 const LONG_TITLE = 22; // letters. Beside a longer one, a narrow panel has no room for its caption.
 const LONGEST_TRAIL = 600; // of live frames
@@ -68,7 +69,7 @@ export class Panel {
 
   /** @param {Range | null} sharedRange @param {number} glideMs @param {boolean} dated whether to say its epoch */
   update(sharedRange, glideMs, dated) {
-    const { overviews, pictures, view, selected, hovered } = this.state;
+    const { overviews, pictures, view, selected, hovered, marked } = this.state;
     const picture = pictures[this.place];
     if (picture && (picture !== this.picture || String(sharedRange) !== String(this.sharedRange)))
       this.#glideTo(picture, sharedRange, glideMs);
@@ -79,7 +80,7 @@ export class Panel {
     this.#describe(overviews[this.place]);
 
     const { regions, mistakes, images, zoom } = view;
-    const looks = [this.glide, regions, mistakes, images, zoom, selected, hovered, dated, this.#probe()];
+    const looks = [this.glide, regions, mistakes, images, zoom, selected, hovered, marked, dated, this.#probe()];
     if (looks.some((each, k) => each !== this.#painted[k])) this.#requestPaint();
     this.#painted = looks;
   }
@@ -207,10 +208,10 @@ export class Panel {
     const [width, height] = this.#size;
     setAttributes(this.plot, { "data-empty": !picture });
     if (!picture) setText(this.caption, "");
-    if (!picture || !glide || width < 80 || height < 60) return;
+    if (!picture || !glide || width < 60 || height < 60) return;
     const { scene, shot } = picture;
-    const small = width < SMALL_PIXELS;
-    const [titles, tickSize] = small ? [["", ""], 0.78 * this.theme.size] : [scene.axes.titles, this.theme.size];
+    const titles = width < SMALL_PIXELS ? ["", ""] : scene.axes.titles;
+    const tickSize = this.theme.size * (width < TINY_PIXELS ? 0 : width < SMALL_PIXELS ? 0.78 : 1);
     const ratio = this.#fitCanvas(titles, tickSize);
 
     glide.advance();
@@ -218,7 +219,7 @@ export class Panel {
     paint(this.context, this.drawing);
     this.axes.show(this.drawing.viewport, this.#margins, titles, tickSize);
     const epoch = this.dated ? `epoch ${Number(scene.epoch.toFixed(1))}` : "";
-    const facts = [epoch, width < WIDE_PIXELS ? scene.accuracy : scene.caption, scene.scale];
+    const facts = [epoch, width < WIDE_PIXELS ? scene.accuracy : scene.caption, width >= TINY_PIXELS && scene.scale];
     setText(this.caption, facts.filter(Boolean).join(" · "));
     setAttributes(this.node, {
       "data-long-title": this.title.text.length > LONG_TITLE,
@@ -237,8 +238,8 @@ export class Panel {
 
   /** Returns its pixels to a CSS pixel. @param {string[]} titles @param {number} tickSize */
   #fitCanvas(titles, tickSize) {
-    const { left, right, top, bottom } = marginsFor(titles, tickSize);
-    this.#margins = { left, right, top, bottom };
+    this.#margins = marginsFor(titles, tickSize);
+    const { left, right, top, bottom } = this.#margins;
     this.#box = [this.#size[0] - left - right, this.#size[1] - top - bottom];
     const ratio = Math.min(2, devicePixelRatio);
     const [width, height] = this.#box;
@@ -249,7 +250,8 @@ export class Panel {
 
   /** @param {Picture} picture @param {Glide} glide @param {number} ratio @returns {Drawing} */
   #drawingOf({ scene, shot, view: { split } }, glide, ratio) {
-    const { view, selected, hovered, source, options } = this.state;
+    const { view, selected, hovered, marked, source, options } = this.state;
+    const markedRow = glide.rowOf(marked?.id ?? null);
     const viewport = this.viewport();
     const rows = [];
     const [lefts, tops] = [new Float32Array(scene.ids.length), new Float32Array(scene.ids.length)];
@@ -282,6 +284,10 @@ export class Panel {
       trail: scene.focus ? places.sort((first, second) => first.step - second.step).map(({ at }) => at) : [],
       ringed: [hovered, view.focus].map((id) => glide.rowOf(id)).filter((row) => row !== null),
       probe: this.#probe(),
+      marked:
+        marked && markedRow !== null
+          ? { ...marked, at: [...glide.xy.subarray(2 * markedRow, 2 * markedRow + 2)] }
+          : null,
       forceColors: options.force_colors,
     };
   }

@@ -17,7 +17,6 @@ const ALTERATIONS = {
   attack: "Push it adversarially",
 };
 const PINNED = "pinned";
-const EMPTY = "The pad is empty. Draw on it, or drop or paste a picture.";
 
 export class Probe {
   #fileProblem = "";
@@ -45,7 +44,8 @@ export class Probe {
     this.asking = div("gv-asking", this.label, this.alteration, this.aiming, this.slider);
     this.notes = div("gv-notices");
     this.cards = div("gv-landings");
-    const buttons = [button("Clear", () => this.#clear()), button("Picture…", () => chooser.click()), chooser];
+    const choosing = state.isStored ? [] : [button("Picture…", () => chooser.click()), chooser];
+    const buttons = [button("Clear", () => this.#clear()), ...choosing];
     const top = div("gv-top", this.pad.node, div("", element("h2", {}, "Probe"), ...buttons));
     const close = () => state.setView({ probe: false });
     this.node = section("Probe", "Put the probe away", close, top, this.asking, this.notes, this.cards);
@@ -59,7 +59,7 @@ export class Probe {
 
   /** @param {File | undefined} file */
   async takeFile(file) {
-    if (!file) return;
+    if (!file || this.state.isStored) return;
     this.state.setView({ probe: true });
     this.#clear();
     try {
@@ -78,13 +78,14 @@ export class Probe {
     if (!state.view.probe) return;
     const problem = this.#fileProblem || prober.problem;
     const landed = state.landings.flatMap((landing, place) => (landing ? { landing, place } : []));
-    const notes = problem ? [problem] : prober.hasSubject ? notesOf(state, prober.answer?.notes ?? []) : [EMPTY];
+    const empty = `The pad is empty. Draw on it${state.isStored ? "" : ", or drop or paste a picture"}.`;
+    const notes = problem ? [problem] : prober.hasSubject ? notesOf(state, prober.answer?.notes ?? []) : [empty];
     if (!notes.length && !landed.length) notes.push("Loading the networks…");
     const style = problem
       ? { className: "gv-notice gv-error", role: "alert" }
       : { className: "gv-notice", role: "status" };
     fill(this.notes, notes, () => notes.map((note) => element("p", style, note)));
-    setAttributes(this.asking, { hidden: !prober.hasSubject || !(landed.length || prober.answer) });
+    setAttributes(this.asking, { hidden: state.isStored || !prober.hasSubject || !(landed.length || prober.answer) });
     this.#updateQuestion();
     const cards = landed.map(({ landing, place }) => [
       state.titleOf(place),
@@ -94,7 +95,7 @@ export class Probe {
     ]);
     const asksForForces = prober.question.label !== null;
     fill(this.cards, [cards, state.steered, asksForForces], () => {
-      const steered = landed.filter(({ place }) => place === state.steered);
+      const steered = landed.filter(({ place }) => place === state.steered && !state.isStored);
       const forces = steered.flatMap(({ landing, place }) => this.#numbers(landing, place));
       const hint = landed.slice(0, 1).map(({ landing }) => neighboursHint("With its", landing.reading));
       const verdicts = [...landed.map(({ landing, place }) => this.#card(landing, place)), ...hint];
@@ -130,6 +131,7 @@ export class Probe {
   #card({ image, prediction, remarks, reading }, place) {
     const title = this.state.overviews.length > 1 ? `${this.state.titleOf(place)}: ` : "Predicted ";
     const verdict = element("p", {}, title, bold(prediction), ...remarks.map((remark) => `, ${remark}`));
+    if (this.state.isStored) return verdict; // every panel gets the same image, and there are no neighbours
     return element("section", {}, verdict, div("gv-line", image, neighbours(this.state, reading)));
   }
 

@@ -1,10 +1,12 @@
 // Keeps the state's landings up with the probe's image, with how it is altered, and with the panels' pictures.
 
 import { element, messageOf, oneAtATime } from "./dom.js";
+import { pictureOf } from "./handwriting.js";
 
-/** @import { Landings, Prepare, Probing } from "./protocol" */
+/** @import { Landings, Overview, Prepare, Probing } from "./protocol" */
 /** @import { State } from "./state.js" */
-/** @typedef {Omit<Prepare, "run">} Subject what the image is made from */
+/** @import { Stroke } from "./pad.js" */
+/** @typedef {Omit<Prepare, "run"> & {strokes: Stroke[]}} Subject what the image is made from */
 /** @typedef {Pick<Probing, "alteration" | "place" | "target" | "other" | "label">} Question */
 
 // Following the training takes time from it, so it is done seldom. What the user does is answered at once.
@@ -62,13 +64,13 @@ export class Prober {
     const places = [...pictures.keys()].filter((place) => pictures[place]);
     const shots = pictures.flatMap((picture) => picture?.shot ?? []);
     // A run's first picture comes a moment before its first weights.
-    const run = state.overviews.find(({ has_network, step, active }) => has_network && (step || !active))?.id;
+    const run = state.overviews.find(({ has_network, step, active }) => has_network && (step || !active));
     if (!run || !shots.length) {
       this.#asked = { question: "", pictures: "" };
       return state.landings.length ? this.#settle(null, [], "") : undefined;
     }
     const subject = this.#subject;
-    if (subject !== this.#prepared.subject || run !== this.#prepared.run) await this.#prepare(subject, run);
+    if (subject !== this.#prepared.subject || run.id !== this.#prepared.run) await this.#prepare(subject, run);
     const { png } = this.#prepared;
     if (subject && !png) return; // it was refused, and the reason stands
 
@@ -99,14 +101,16 @@ export class Prober {
     this.#settle({ ...answer, notes }, landings, "");
   }
 
-  /** @param {Subject | null} subject @param {string} run */
-  async #prepare(subject, run) {
+  /** @param {Subject | null} subject @param {Overview} overview */
+  async #prepare(subject, { id: run, drawing_side }) {
     this.#prepared = { subject, run, png: "" };
     if (this.problem) this.#asked.question = ""; // so that its answer takes the problem's place
     if (!subject) return;
-    const { png } = await this.state.source.call("prepare", { run, ...subject });
+    const { strokes, point } = subject;
+    const file = strokes.length ? { name: "The drawing", content: pictureOf(strokes, drawing_side) } : subject.file;
+    const { png } = await this.state.source.call("prepare", { run, file, point });
     this.#prepared.png = png;
-    if (!subject.strokes.length && subject === this.#subject) this.onPicture(png);
+    if (!strokes.length && subject === this.#subject) this.onPicture(png);
   }
 
   /** @param {Landings | null} answer @param {State["landings"]} landings @param {string} problem */

@@ -1,11 +1,13 @@
-// The geometry sandbox: drag x and w, and the service says which way each loss would move x.
+// The geometry sandbox: drag x and w, and see which way each loss would move x.
 
 import { Address, parseNumber } from "./address.js";
-import { button, clamp, div, element, messageOf, oneAtATime, setText, svgElement } from "./dom.js";
+import { inColor } from "./cards.js";
+import { button, clamp, div, element, messageOf, setText, svgElement } from "./dom.js";
+import { descent, EDGE, length, metricsOf, split, times } from "./forces.js";
 import { Slider } from "./slider.js";
 
-/** @import { Sandbox as Setup, SandboxOptions, SandboxPanel } from "./protocol" */
-/** @import { Source } from "./wire.js" */
+/** @import { Metric } from "./forces.js" */
+/** @import { SandboxOptions, SandboxSetup as Setup, Scene } from "./protocol" */
 
 /** @type {Record<string, number[]>} */
 const KEY_MOVES = { ArrowLeft: [-0.1, 0], ArrowRight: [0.1, 0], ArrowUp: [0, 0.1], ArrowDown: [0, -0.1] };
@@ -13,45 +15,45 @@ const HANDLES = /** @type {const} */ ([
   ["w", "The class weight w"],
   ["x", "The feature x"],
 ]);
-const FORCE_PARTS = ["tangential", "radial"];
+const FORCE_PARTS = /** @type {const} */ (["tangential", "radial"]);
 const DESCENT_MS = 3000;
 const ARROW_HEAD = 0.16;
+const LONGEST_ARROW = 1.7;
+const PLAIN_SCALE = 0.6; // an arrow's length per unit of force
+const HALF_FORCE = 14; // of GO, whose arrow is half of the longest
 
 export class Sandbox {
   /** @type {Figure[]} */
   #figures = [];
 
-  /** @param {HTMLElement | ShadowRoot} parent @param {Source} source @param {SandboxOptions} options */
-  constructor(parent, source, options) {
-    this.source = source;
+  /** @param {HTMLElement} parent @param {SandboxOptions} options @param {(inForce: Scene["settings"][]) => void} onValues */
+  constructor(parent, options, onValues) {
+    this.onValues = onValues;
     this.options = options;
     this.setup = options.start;
     this.problem = element("p", { className: "gv-notice gv-error", role: "alert" });
     this.row = div("gv-row");
     this.sliders = options.sliders.map((spec) => new Slider(spec, (value) => this.change({ [spec.name]: value })));
-    const descend = button("Let x descend", () => this.change({ descend: true }));
+    const descend = button("Let x descend", () => this.#draw(true));
     descend.className = "gv-primary";
     const controls = div("gv-sandbox-controls", descend, ...this.sliders.map(({ node }) => node));
     controls.onchange = controls.onkeyup = () => this.keep();
     this.node = div("gv-widget gv-sandbox", this.problem, this.row, controls);
     parent.append(this.node);
-    this.redraw = oneAtATime(() => this.#draw().catch((error) => setText(this.problem, messageOf(error))));
     this.address = new Address(Object.keys(numbersOf(options.start)), () => this.#readAddress());
     this.#readAddress();
   }
 
-  configure() {}
-
   /** @param {Partial<Setup>} change */
   change(change) {
-    this.setup = { ...this.setup, descend: false, ...change };
+    this.setup = { ...this.setup, ...change };
     setText(this.problem, "");
-    this.redraw();
+    this.#draw(false);
   }
 
   /** @param {"x" | "w"} name @param {number[]} position */
   move(name, position) {
-    const limit = this.options.edge - 0.1;
+    const limit = EDGE - 0.1;
     this.change({ [name]: position.map((part) => Number(clamp(part, -limit, limit).toFixed(2))) });
   }
 
@@ -68,11 +70,11 @@ export class Sandbox {
   }
 
   #readAddress() {
-    const { start, edge, sliders } = this.options;
+    const { start, sliders } = this.options;
     const numbers = numbersOf(start);
     const problems = [];
     for (const [name, [text]] of Object.entries(this.address.read())) {
-      const stops = sliders.find((spec) => spec.name === name)?.stops ?? [-edge, edge];
+      const stops = sliders.find((spec) => spec.name === name)?.stops ?? [-EDGE, EDGE];
       try {
         if (text !== undefined) numbers[name] = parseNumber(name, text, stops[0], stops[stops.length - 1]);
       } catch (error) {
@@ -85,13 +87,14 @@ export class Sandbox {
     for (const slider of this.sliders) slider.show(numbers[slider.spec.name]);
   }
 
-  async #draw() {
+  /** @param {boolean} descends */
+  #draw(descends) {
     const { setup } = this;
-    const { panels } = await this.source.call("sandbox", setup);
-    for (const [place, panel] of panels.entries()) {
+    for (const [place, metric] of metricsOf(setup).entries()) {
       this.#figures[place] ??= new Figure(this);
-      this.#figures[place].draw(panel, setup);
+      this.#figures[place].draw(metric, setup, descends);
     }
+    this.onValues([{ loss: "go", alpha: setup.alpha, lam: setup.lam }]);
   }
 }
 
@@ -103,40 +106,43 @@ class Figure {
   /** @param {Sandbox} sandbox */
   constructor(sandbox) {
     this.sandbox = sandbox;
-    const { edge, force_colors } = sandbox.options;
     this.drawing = svgElement("g");
     this.handles = HANDLES.map(([name, label]) => ({ name, node: this.#handle(name, label) }));
-    const viewBox = `${-edge} ${-edge} ${2 * edge} ${2 * edge}`;
+    const viewBox = `${-EDGE} ${-EDGE} ${2 * EDGE} ${2 * EDGE}`;
     const svg = svgElement("svg", { viewBox }, this.drawing, ...this.handles.map(({ node }) => node));
     this.title = element("b");
-    this.numbers = FORCE_PARTS.map((name) => {
-      const number = element("b");
-      number.style.color = force_colors[name];
-      return number;
-    });
+    this.numbers = FORCE_PARTS.map((name) => inColor(sandbox.options.force_colors[name], ""));
     sandbox.row.append(element("figure", {}, this.title, svg, element("figcaption", {}, ...this.numbers)));
   }
 
-  /** @param {SandboxPanel} panel @param {Setup} setup */
-  draw(panel, setup) {
-    const { edge, force_colors } = this.sandbox.options;
+  /** @param {Metric} metric @param {Setup} setup @param {boolean} descends */
+  draw(metric, setup, descends) {
+    const { cap, force_colors } = this.sandbox.options;
     const { x, w } = setup;
-    setText(this.title, panel.title);
-    for (const [place, name] of FORCE_PARTS.entries()) setText(this.numbers[place], `${name} ${panel.numbers[name]}`);
+    const total = metric.force(x);
+    const parts = split(total, x);
+    // GO's forces span a factor of a thousand. Each is squeezed by itself, so α cannot move λ's arrow.
+    const drawn = (/** @type {number[]} */ force) =>
+      metric.rivals.length
+        ? times(LONGEST_ARROW / (length(force) + HALF_FORCE), force)
+        : times(Math.min(PLAIN_SCALE, LONGEST_ARROW / length(total)), force);
+    setText(this.title, metric.title);
+    for (const [place, name] of FORCE_PARTS.entries())
+      setText(this.numbers[place], `${name} ${parts[name].size < 0 ? "" : "+"}${parts[name].size.toFixed(2)}`);
     const path = line("gv-path");
     this.drawing.replaceChildren(
-      line("gv-guide", [-edge, 0], [edge, 0]),
-      line("gv-guide", [0, -edge], [0, edge]),
+      line("gv-guide", [-EDGE, 0], [EDGE, 0]),
+      line("gv-guide", [0, -EDGE], [0, EDGE]),
       svgElement("circle", { class: "gv-guide gv-dashed", r: Math.hypot(...w) }),
       line("gv-guide gv-dashed", [0, 0], x),
-      ...panel.rivals.map(([cx, cy]) => svgElement("circle", { class: "gv-rival", cx, cy: -cy, r: 0.05 })),
+      ...metric.rivals.map(([cx, cy]) => svgElement("circle", { class: "gv-rival", cx, cy: -cy, r: 0.05 })),
       line("gv-weight", [0, 0], w),
       path,
-      arrow("total", x, panel.arrows.total, "currentColor"),
-      ...FORCE_PARTS.map((name) => arrow(name, x, panel.arrows[name], force_colors[name])),
+      arrow("total", x, drawn(total), "currentColor"),
+      ...FORCE_PARTS.map((name) => arrow(name, x, drawn(parts[name].vector), force_colors[name])),
     );
     for (const { name, node } of this.handles) node.setAttribute("transform", `translate(${at(setup[name])})`);
-    if (panel.path.length) this.#walk(path, panel.path);
+    if (descends) this.#walk(path, descent(x, metric, cap));
   }
 
   /** @param {SVGElement} path @param {number[][]} places */

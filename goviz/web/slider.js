@@ -37,7 +37,10 @@ export class Slider {
     const name = element("span", { ariaHidden: "true" }, spec.label);
     this.node = element("div", { className: "gv-slider", title: spec.help }, name, this.input, this.output);
 
-    this.input.oninput = () => this.#move(this.#valueAt(this.input.valueAsNumber / POSITIONS));
+    this.input.oninput = () => {
+      this.#move(this.#valueAt(this.input.valueAsNumber / POSITIONS));
+      if (spec.stepped) this.input.valueAsNumber = POSITIONS * this.#shareOf(this.#value);
+    };
     this.input.onkeydown = (event) => this.#stepByKey(event);
     this.input.onpointerdown = () => {
       this.#held = true;
@@ -99,9 +102,9 @@ export class Slider {
 
   /** @param {number} share of the slider's length */
   #valueAt(share) {
-    const { stops, whole } = this.spec;
+    const { stops, whole, stepped } = this.spec;
     const place = share * (stops.length - 1);
-    if (Math.abs(place - Math.round(place)) <= SNAP * (stops.length - 1)) return stops[Math.round(place)];
+    if (stepped || Math.abs(place - Math.round(place)) <= SNAP * (stops.length - 1)) return stops[Math.round(place)];
     const [below, above] = stops.slice(Math.floor(place));
     const value = below + (above - below) * (place % 1);
     return clamp(whole ? Math.round(value) : Number(value.toPrecision(3)), below, above);

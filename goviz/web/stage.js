@@ -1,5 +1,6 @@
 // The stage: panels that share one timeline, one view and one selection. It lives as long as its page does.
 
+import { inColor } from "./cards.js";
 import { Commands } from "./commands.js";
 import { Controls } from "./controls.js";
 import { div, element, onThemeChange, setAttributes, setText, span } from "./dom.js";
@@ -58,7 +59,8 @@ export class Stage {
     this.notices = element("p", { className: "gv-hint" }); // where there are no controls to give them
     this.progress = element("progress", { ariaLabel: "Progress", hidden: true });
     this.facts = span("gv-facts");
-    this.legend = span("gv-legend", "−∂loss/∂x", ...["tangential", "radial"].map((name) => this.#key(name)));
+    const keys = ["tangential", "radial"].map((name) => inColor(options.force_colors[name], `→ ${name}`));
+    this.legend = span("gv-legend", "−∂loss/∂x", ...keys);
     this.crossKey = span("gv-legend", "× unknown");
     this.node = div(
       "gv-widget gv-stage",
@@ -101,13 +103,12 @@ export class Stage {
   }
 
   #update() {
-    const { overviews, pictures, lineup, problems, view, tool } = this.state;
+    const { overviews, scenes, lineup, problems, view, tool } = this.state;
     setText(this.problem, [...lineup.problems, ...Object.values(problems)].filter(Boolean).join(" "));
     setAttributes(this.node, { "data-tool": tool, "data-loading": !overviews.length });
     if (!overviews.length) return;
     this.#matchPanels(overviews.length);
 
-    const scenes = pictures.flatMap((picture) => picture?.scene ?? []);
     const epochs = scenes.map(({ epoch }) => epoch);
     const dated = Math.max(...epochs) - Math.min(...epochs) >= 1;
     const sharedRange = view.shared && scenes.length ? holding(scenes.map(({ axes }) => axes.range)) : null;
@@ -120,7 +121,7 @@ export class Stage {
     const byProgress = overviews.toSorted((first, second) => first.progress - second.progress);
     const slowest = byProgress.find(({ active }) => active) ?? overviews[this.state.steered];
     setAttributes(this.progress, { hidden: slowest.progress >= 1, value: slowest.progress.toFixed(2) });
-    setText(this.facts, this.state.options.role === "lesson" ? "" : slowest.facts);
+    setText(this.facts, ["lesson", "site"].includes(this.state.options.role) ? "" : slowest.facts);
     const notices = this.state.options.role === "notebook" ? overviews.flatMap(({ notices }) => notices) : [];
     setText(this.notices, [...new Set(notices.map(({ text }) => text))].join(" "));
     const hasArrows = scenes.some(({ arrows, focus }) => arrows && (focus || view.term !== "off"));
@@ -150,9 +151,8 @@ export class Stage {
 
   #takeDroppedPictures() {
     const { state, node, probe, signal } = this;
-    const hasNetwork = () => state.overviews.some(({ has_network }) => has_network);
     node.ondragover = (event) => {
-      if (hasNetwork() && event.dataTransfer?.types.includes("Files")) event.preventDefault();
+      if (state.hasNetwork && event.dataTransfer?.types.includes("Files")) event.preventDefault();
     };
     node.ondrop = (event) => {
       event.preventDefault();
@@ -206,18 +206,11 @@ export class Stage {
     };
   }
 
-  /** @param {string} name */
-  #key(name) {
-    const key = element("b", {}, `→ ${name}`);
-    key.style.color = this.state.options.force_colors[name];
-    return key;
-  }
-
   #restyle() {
     for (const panel of this.panels) panel.restyle();
   }
 
-  /** As many columns as make the panels' pictures largest. */
+  /** Unless the panels are a table, as many columns as make their pictures largest. */
   #arrange() {
     const { clientWidth, clientHeight } = this.grid;
     const count = this.panels.length;
@@ -225,8 +218,9 @@ export class Stage {
       Math.min(clientWidth / columns, clientHeight / Math.ceil(count / columns) - CAPTION_PIXELS);
     let best = 1;
     for (let columns = 2; columns <= count; columns++) if (sideWith(columns) > sideWith(best)) best = columns;
-    this.grid.style.setProperty("--columns", String(best));
-    this.grid.style.setProperty("--narrow-columns", count > 2 ? "2" : "1");
+    const fixed = this.state.options.columns;
+    this.grid.style.setProperty("--columns", String(fixed || best));
+    this.grid.style.setProperty("--narrow-columns", String(fixed || (count > 2 ? 2 : 1)));
   }
 }
 

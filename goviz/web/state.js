@@ -30,6 +30,8 @@ export class State {
   selected = new Set();
   /** @type {number | null} */
   hovered = null;
+  /** @type {{id: number, image: HTMLImageElement, label: string} | null} a point that a lesson follows */
+  marked = null;
   /** What the user has chosen that dragging does, if anything. */
   chosenTool = "";
   replaying = false;
@@ -51,7 +53,7 @@ export class State {
     this.options = options;
     this.files = new FileNames(source, () => this.notify());
     this.view = options.view;
-    if (!this.isInTheApp) return;
+    if (options.role === "exported" || options.role === "notebook") return; // the address is not theirs
     this.#address = new Address([...(this.steerable ? ["run"] : []), ...VIEW_NAMES], () => this.#readAddress());
     this.#readAddress();
   }
@@ -61,17 +63,30 @@ export class State {
   }
 
   get isInTheApp() {
-    return this.options.role !== "exported" && this.options.role !== "notebook";
+    return !this.isStored && this.options.role !== "notebook";
+  }
+
+  /** Whether it has only what was stored for it, with no Python to ask. */
+  get isStored() {
+    return this.options.role === "exported" || this.options.role === "site";
   }
 
   /** Whether the pictures are of three dimensions, and can be seen from another side. */
   get canTurn() {
-    return this.options.role !== "exported" && this.pictures.some((picture) => picture?.scene.behind);
+    return !this.isStored && this.pictures.some((picture) => picture?.scene.behind);
   }
 
   get tool() {
     const usual = this.canTurn ? "turn" : "zoom";
     return this.chosenTool && (this.chosenTool !== "turn" || this.canTurn) ? this.chosenTool : usual;
+  }
+
+  get hasNetwork() {
+    return this.overviews.some(({ has_network }) => has_network);
+  }
+
+  get scenes() {
+    return this.pictures.flatMap((picture) => picture?.scene ?? []);
   }
 
   get training() {
@@ -184,6 +199,12 @@ export class State {
   select(ids) {
     this.selected = new Set(ids);
     sessionStorage.setItem(this.#selectionKey(), JSON.stringify([...this.selected]));
+    this.notify();
+  }
+
+  /** @param {State["marked"]} point */
+  mark(point) {
+    this.marked = point;
     this.notify();
   }
 

@@ -2,20 +2,21 @@
 
 import { Address } from "./address.js";
 import { Chart } from "./chart.js";
-import { button, div, element, popover, setText } from "./dom.js";
+import { div } from "./dom.js";
 import { downloader } from "./exporting.js";
+import { Lesson } from "./lesson.js";
 import { RunsTable } from "./runs.js";
-import { Sandbox } from "./sandbox.js";
 import { Stage } from "./stage.js";
 import { SocketSource } from "./wire.js";
 
-/** @import { Forms, ModelOptions, Shown } from "./protocol" */
+/** @import { Forms, LessonOptions, ModelOptions, Shown } from "./protocol" */
 /** @typedef {{configure(options: any): void, remove(): void}} Widget */
 /**
  * @typedef {object} Component
  * @property {HTMLElement} parentElement
  * @property {{widget: string, options: any, redraw: number}} data
  * @property {(name: string, value: unknown) => void} setStateValue
+ * @property {(name: string, value: unknown) => void} setTriggerValue
  */
 
 const STEP_TOLD_MS = 2000;
@@ -36,11 +37,10 @@ let lastOpening = "";
 const MAKERS = {
   stage: makeStage,
   controls: ({ parentElement }) => fixed(parentElement, controlsSlot),
-  link: ({ parentElement }) => fixed(parentElement, linkButton()),
   model: ({ parentElement, data }) => fixed(parentElement, modelButton(data.options)),
   forms: ({ data }) => new FormsMirror(data.options),
   chart: ({ parentElement, data }) => new Chart(parentElement, data.options, () => stage),
-  sandbox: ({ parentElement, data }) => new Sandbox(parentElement, source, data.options),
+  lesson: makeLesson,
   runs: ({ parentElement, data }) => new RunsTable(parentElement, source, data.options),
 };
 
@@ -149,17 +149,15 @@ function modelButton({ run, label }) {
   return div("gv-widget gv-model", downloader(label, fetchFile));
 }
 
-function linkButton() {
-  const address = element("code");
-  const copy = button("Copy", async () => {
-    await navigator.clipboard.writeText(address.textContent ?? "");
-    setText(copy, "Copied");
+/** @param {Component} component @returns {Widget} */
+function makeLesson({ parentElement, data, setTriggerValue }) {
+  /** @type {LessonOptions} */
+  const { html, widgets } = data.options;
+  parentElement.insertAdjacentHTML("beforeend", html); // lessons/rendering.py has escaped all text in it
+  const node = /** @type {HTMLElement} */ (parentElement.lastElementChild);
+  const lesson = new Lesson(node, source, widgets, {
+    isPublic: false,
+    go: (name, presenting) => setTriggerValue("go", { name, presenting }),
   });
-  copy.hidden = !isSecureContext; // elsewhere a browser has no clipboard to give
-  const content = div("gv-link", address, copy);
-  content.addEventListener("beforetoggle", () => {
-    setText(address, location.href);
-    setText(copy, "Copy");
-  });
-  return div("gv-widget", popover("Link", content).node);
+  return { configure() {}, remove: () => lesson.remove() };
 }

@@ -48,7 +48,7 @@ export class Thumbnails {
     return chosen.map((row) => ({ row, side, image: this.#image(...imageOf(scene.ids[row])) }));
   }
 
-  /** An exported page takes a while to make an address. @param {string} name @param {() => string | Promise<string>} address */
+  /** Only the app's source has an address at once. @param {string} name @param {() => string | Promise<string>} address */
   #image(name, address) {
     const image = this.#images.get(name) ?? imageAt(address(), { onload: this.onLoad });
     this.#images.set(name, image);

@@ -35,7 +35,7 @@ export class Timeline {
   }
 
   update() {
-    const { overviews, pictures, view, replaying } = this.state;
+    const { overviews, scenes, view, replaying } = this.state;
     const kept = overviews.flatMap(({ frames, steps_per_epoch }) => frames.map((step) => step / steps_per_epoch));
     const newest = Math.max(0, ...overviews.map(({ step, steps_per_epoch }) => step / steps_per_epoch));
     this.#stops = [...new Set([...kept, newest])].sort((first, second) => first - second);
@@ -46,7 +46,6 @@ export class Timeline {
     const index = this.#indexAt(view.at ?? Infinity);
     if (this.slider.valueAsNumber !== index) this.slider.valueAsNumber = index;
 
-    const scenes = pictures.flatMap((picture) => picture?.scene ?? []);
     const latest = scenes.toSorted((first, second) => second.epoch - first.epoch)[0];
     const when = latest ? `epoch ${Number(latest.epoch.toFixed(2))} · step ${latest.step}` : "";
     setText(this.label, when);

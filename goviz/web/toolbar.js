@@ -64,25 +64,27 @@ export class Toolbar {
   }
 
   update() {
-    const { view, overviews, pictures, options, tool } = this.state;
-    const scenes = pictures.flatMap((picture) => picture?.scene ?? []);
-    const exported = options.role === "exported";
+    const { view, overviews, scenes, options, tool } = this.state;
     const everyRunHas = (/** @type {number} */ count) => overviews.every(({ dimensions }) => dimensions === count);
     const spaces = everyRunHas(2) ? FLAT_SPACES : everyRunHas(3) ? SOLID_SPACES : DEEP_SPACES;
     const ofBatches = overviews.every(({ training_points }) => training_points === "batches");
     const hasNoTraining = overviews.every(({ training_points }) => training_points === "none");
     const hasForces = scenes.some(({ terms }) => terms.length);
-    offer(this.space, Object.entries(spaces), view.space);
+    offer(
+      this.space,
+      Object.entries(spaces).filter(([space]) => space !== "umap" || !this.state.isStored),
+      view.space,
+    );
     offer(this.split, Object.entries({ ...SPLITS, ...(ofBatches && { train: "Training batches" }) }), view.split);
-    offer(this.term, termChoices(exported ? [] : scenes, view.term), String(view.term));
+    offer(this.term, termChoices(scenes, view.term), String(view.term));
     offer(this.tool, Object.entries({ ...(this.state.canTurn && { turn: "Turn" }), ...TOOLS }), tool);
-    setAttributes(this.space, { hidden: exported });
-    setAttributes(this.split, { hidden: exported || hasNoTraining });
+    setAttributes(this.space, { hidden: options.role === "exported" });
+    setAttributes(this.split, { hidden: hasNoTraining });
     setAttributes(this.term, { hidden: !hasForces });
     const isElsewhere = Object.entries(viewWithForces(this.state)).some(
       ([name, value]) => Reflect.get(view, name) !== value && name !== "term",
     );
-    setAttributes(this.showForces, { hidden: exported || hasNoTraining || hasForces || !isElsewhere });
+    setAttributes(this.showForces, { hidden: hasNoTraining || hasForces || !isElsewhere });
     const offered = {
       regions: scenes.some(({ regions, unknowns }) => regions.length || (unknowns?.threshold && everyRunHas(2))),
       mistakes: true,
@@ -94,10 +96,9 @@ export class Toolbar {
       setAttributes(node, { hidden: !offered[name] });
     }
     const hasUnknowns = Object.keys(overviews[0].unknowns).length > 0;
-    const hasNetwork = overviews.some(({ has_network }) => has_network);
     setAttributes(this.unknowns, { hidden: !hasUnknowns, "aria-pressed": String(this.state.showsUnknowns) });
-    setAttributes(this.probe, { hidden: !hasNetwork, "aria-pressed": String(view.probe) });
-    this.classes.update(exported ? undefined : scenes[0]);
+    setAttributes(this.probe, { hidden: !this.state.hasNetwork, "aria-pressed": String(view.probe) });
+    this.classes.update(this.state.isStored ? undefined : scenes[0]);
   }
 }
 

@@ -29,6 +29,7 @@ const ACCEPT = {
   stops: [0, 50, 80, 90, 95, 98, 99, 100],
   whole: false,
   auto: false,
+  stepped: false,
 };
 
 /** @param {State} state */
@@ -55,7 +56,10 @@ export class Unknowns {
       if (this.path.value.trim()) state.setView({ unknown: this.path.value.trim() });
     };
     this.score = select("Score", (score) => state.setView({ score: /** @type {StageView["score"]} */ (score) }));
-    this.accept = new Slider(ACCEPT, (percent) => this.#slide(percent));
+    const { accepts } = state.options;
+    this.accept = new Slider(accepts.length ? { ...ACCEPT, stops: accepts, stepped: true } : ACCEPT, (percent) =>
+      this.#slide(percent),
+    );
     this.notes = div("gv-notices");
     this.results = div("gv-results");
     const parts = [this.images, this.folder, this.score, this.accept.node, this.notes, this.results];
@@ -69,8 +73,11 @@ export class Unknowns {
     setAttributes(this.node, { hidden: !state.showsUnknowns });
     if (!state.showsUnknowns) return;
 
-    const offered = { ...overviews[0].unknowns, [FOLDER]: "A folder on this machine…", none: "None" };
-    const isPath = view.unknown !== "" && !(view.unknown in offered);
+    const offered = {
+      ...overviews[0].unknowns,
+      ...(!state.isStored && { [FOLDER]: "A folder on this machine…", none: "None" }),
+    };
+    const isPath = !state.isStored && view.unknown !== "" && !(view.unknown in offered);
     const chosen = isPath || this.#choosingFolder ? FOLDER : view.unknown in offered ? view.unknown : "none";
     offer(this.images, Object.entries(offered), chosen);
     setAttributes(this.folder, { hidden: chosen !== FOLDER });
@@ -81,7 +88,7 @@ export class Unknowns {
     const scenes = pictures.map((picture) => picture?.scene ?? null);
     const isLoading = pictures.some((picture) => picture && picture.view.unknown !== view.unknown);
     const notes = isLoading
-      ? ["Running the networks…"]
+      ? [state.isStored ? "Loading…" : "Running the networks…"]
       : notesOf(
           state,
           scenes.map((scene) => scene?.note ?? ""),

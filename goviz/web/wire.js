@@ -1,4 +1,4 @@
-// Where a widget gets its data. The app's source is a WebSocket to the service; an exported page and a notebook have their own.
+// Where a widget gets its data. The app's source is a WebSocket to the service; others are in stored.js and notebook.js.
 
 /** @import { Answer, Calls, StoredImage } from "./protocol" */
 

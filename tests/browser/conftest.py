@@ -61,9 +61,10 @@ def visit(app, browser):
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", note)
         page.on("pageerror", lambda error: faults.append(error.stack))
-        own = (app.url, "data:", "file:", "blob:")
+        url = address if address.startswith(("file:", "http:")) else f"{app.url}/{address}"
+        own = (url.rpartition("/")[0] if address.startswith("http:") else app.url, "data:", "file:", "blob:")
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        page.goto(address if address.startswith("file:") else f"{app.url}/{address}")
+        page.goto(url)
         return page
 
     open_page.faults = faults

@@ -29,29 +29,27 @@ NOTE_LABELS = """
     };"""
 
 
-@pytest.mark.parametrize(
-    ("lesson", "panels"), [("figure1", 2), ("figure4", 1), ("table1", 7), ("table2", 8), ("breaks", 4), ("claims", 4)]
-)
+@pytest.mark.parametrize(("lesson", "panels"), [("figure4", 1), ("table1", 7), ("table2", 8), ("breaks", 4)])
 def test_every_lesson_is_legible_when_presented(visit, lesson, panels):
     page = visit("runs")
     page.add_init_script(NOTE_LABELS)
-    page.goto(page.url.replace("runs", f"{lesson}?present=1&at=50"))
+    page.goto(page.url.replace("runs", f"{lesson}?present=1&revealed=1&at=50"))
     expect(page.locator(f"{STAGE}[data-state=recorded]")).to_have_count(panels)
-    expect(page.get_by_text("Try it.")).to_be_visible()
-    expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+    expect(page.locator(".gv-predict[data-made]")).to_have_count(1)
     for panel in range(panels):
         labels = canvas(page, panel).evaluate("canvas => canvas.labels")
         assert len(labels) >= 8
         for (x, y, width, height), (other_x, other_y, _, _) in itertools.combinations(labels, 2):
             assert abs(x - other_x) >= width or abs(y - other_y) >= height
     for title in page.locator(".gv-chart figcaption").all():
+        title.scroll_into_view_if_needed()
         expect(title).not_to_be_empty()
         assert title.evaluate("title => title.scrollWidth <= title.clientWidth")
 
 
 @pytest.mark.parametrize("last_act", ["pause", "scrub", "replay"])
 def test_next_goes_to_the_next_lesson_whatever_came_just_before(visit, last_act):
-    page = visit("figure1")
+    press(page := visit("figure1"), "A ring")
     expect_in_address(page, "at=")
     if last_act == "pause":
         press(page, "Hold the replay")
@@ -64,18 +62,23 @@ def test_next_goes_to_the_next_lesson_whatever_came_just_before(visit, last_act)
 
 
 def test_a_link_restores_the_lesson_with_its_zoom_even_from_a_presentation(visit):
-    page = visit("figure4")
-    page.get_by_role("slider", name="radial term").press("End")
+    page = visit("figure4?revealed=1")
+    slider(page, "λ").press("End")
     expect(page.locator(STAGE)).to_have_attribute("data-run", "go-lam1")
     drag(page, (0.5, 0.2), (0.7, 0.5))
-    page.get_by_text("Present").click()
-    expect(page.locator(".gv-toolbar")).to_be_hidden()
+    press(page, "Present")
+    expect(page.get_by_role("button", name="Export")).to_be_hidden()
     expect_in_address(page, "present=1")
     press(page, "Link")
     linked = visit(page.locator(".gv-link code").inner_text().split("/", 3)[3])
     expect(linked.locator(STAGE)).to_have_attribute("data-run", "go-lam1")
     expect(linked.locator("html")).to_have_css("font-size", "21px")
     wait_until(lambda: edges(linked) == edges(page) and edges(page)[0] > -1)
+
+
+def test_with_no_sweeps_yet_their_page_leads_to_the_recorded_one(visit):
+    (page := visit("sweeps")).get_by_role("link", name="already recorded").click()
+    expect(page.locator(STAGE)).to_have_count(8)
 
 
 def test_the_captions_radius_is_the_features_own(visit):

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 import streamlit as st
-from msgspec.structs import replace
 
 from goviz import GovizError
 from goviz.config import Config
@@ -51,22 +50,13 @@ def widget(name: str, options: Message | None = None, key: str = "", **callbacks
     return _component()(key=f"{visit.current().page} {name} {key}", data=data, **callbacks)
 
 
-def stage(
-    runs: Sequence[Run],
-    height: str = FIRST_SCREEN,
-    role: Role = "lesson",
-    autoplay: bool = False,
-    bare: bool = False,
-    titles: Sequence[str] = (),
-    **view: Any,
-) -> OnStage | None:
-    """One panel a run. The address overrides the `view` and, outside lessons, the runs.
+def stage(runs: Sequence[Run], role: Role, height: str = FIRST_SCREEN) -> OnStage | None:
+    """One panel a run, unless the address names others.
 
     Returns what it shows, once it has said so, and for as long as those runs are there.
     """
-    defaults = replace(StageView(term="off" if len(runs) > 1 else "all"), **view)
-    ids = [run.id for run in runs]
-    options = StageOptions(ids, defaults, FORCE_COLORS, FORMATS, height, role, bare, autoplay, list(titles))
+    view = StageView(term="off" if len(runs) > 1 else "all")
+    options = StageOptions([run.id for run in runs], view, FORCE_COLORS, FORMATS, height, role)
     if told := widget("stage", options, on_shown_change=lambda: None).shown:
         shown = msgspec.convert(told, Shown)
         with suppress(GovizError):  # the stage names a run that has been deleted
