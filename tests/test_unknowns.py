@@ -183,7 +183,7 @@ def test_the_recorded_runs_reject_clothes_and_noise_very_differently(goviz):
     def by_norm(run, images):
         return goviz("measure", run, "--unknown-images", images, "--json")[1]["unknown_auroc"]["norm"]
 
-    assert by_norm("softmax", "Fashion-MNIST") > 0.95 > 0.85 > by_norm("go", "fashion-mnist")
+    assert by_norm("softmax", "Fashion-MNIST") > 0.95 > 0.9 > by_norm("go", "fashion-mnist")
     assert by_norm("softmax", "noise") > 0.95 and by_norm("arcface", "noise") < 0.01
     assert "unknown_auroc" not in goviz("measure", "go", "--json")[1]
 

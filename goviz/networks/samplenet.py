@@ -1,4 +1,4 @@
-"""The paper's SampleNet: five 3×3 convolutions of 32 channels. Where it shrinks the image is our choice."""
+"""The paper's SampleNet: five convolutions of 32 channels. Their size, the pooling and the batch norms are ours."""
 
 import torch
 from torch import Tensor, nn
