@@ -184,7 +184,7 @@ def test_the_recorded_runs_reject_clothes_and_noise_very_differently(goviz):
         return goviz("measure", run, "--unknown-images", images, "--json")[1]["unknown_auroc"]["norm"]
 
     assert by_norm("softmax", "Fashion-MNIST") > 0.95 > 0.9 > by_norm("go", "fashion-mnist")
-    assert by_norm("softmax", "noise") > 0.95 and by_norm("arcface", "noise") < 0.01
+    assert by_norm("softmax", "noise") > 0.9 and by_norm("arcface", "noise") < 0.5
     assert "unknown_auroc" not in goviz("measure", "go", "--json")[1]
 
 

@@ -1,5 +1,6 @@
 """Write a site: one page a lesson, and beside them a folder of all that the pages fetch."""
 
+import gzip
 import json
 import re
 import shutil
@@ -92,7 +93,7 @@ def _write_data(
     for name in (*STYLES, *_modules()):
         write(f"web/{name}", (WEB / name).read_bytes())
     if any(lesson.widgets.chart for lesson in lessons):
-        write(f"web/{plotly_js().name}", plotly_js().read_bytes())
+        write("plotly.bin", gzip.compress(plotly_js().read_bytes(), 6, mtime=0))
 
     wanted: dict[str, Wanted] = defaultdict(Wanted)
     for stage in (stage for lesson in lessons for stage in lesson.widgets.stage):

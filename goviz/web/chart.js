@@ -13,11 +13,16 @@ const OF_ONE_FRAME = ["angles", "radii", "confusion"];
 /** @type {Promise<any> | undefined} Plotly has no types here */
 let plotly;
 
-function loadPlotly() {
-  plotly ??= new Promise((resolve) => {
-    const onload = () => resolve(/** @type {any} */ (window).Plotly);
-    document.head.append(element("script", { src: new URL("plotly.min.js", import.meta.url).href, onload }));
-  });
+const besideThisFile = async () => new URL("plotly.min.js", import.meta.url).href;
+
+/** @param {() => Promise<string>} addressOfPlotly */
+function loadPlotly(addressOfPlotly) {
+  plotly ??= addressOfPlotly().then(
+    (src) =>
+      new Promise((resolve) => {
+        document.head.append(element("script", { src, onload: () => resolve(/** @type {any} */ (window).Plotly) }));
+      }),
+  );
   return plotly;
 }
 
@@ -26,7 +31,8 @@ export class Chart {
   #drawn = "";
 
   /** @param {HTMLElement | ShadowRoot} parent @param {ChartOptions} options @param {() => Stage | null} stage */
-  constructor(parent, options, stage) {
+  constructor(parent, options, stage, addressOfPlotly = besideThisFile) {
+    this.addressOfPlotly = addressOfPlotly;
     this.options = options;
     this.stage = stage;
     // Not Plotly's own title, which cannot wrap.
@@ -70,7 +76,7 @@ export class Chart {
     const pending = figure ?? (request && state?.source.call("plot", request));
     if (!pending) return;
 
-    const [Plotly, { title, data, layout }] = await Promise.all([loadPlotly(), pending]);
+    const [Plotly, { title, data, layout }] = await Promise.all([loadPlotly(this.addressOfPlotly), pending]);
     setText(this.title, title);
     const size = { width: this.plot.clientWidth, height: this.plot.clientHeight };
     const styled = { ...layout, ...size, template: templateFor(theme), uirevision: `${kind} ${request?.runs}` };

@@ -28,6 +28,14 @@ export class LessonStage {
     this.state = this.stage.state;
     this.state.subscribe(() => onValues(this.state.scenes.map(({ settings }) => settings)));
     this.#show(this.cell);
+    if (!revealed && options.then.unknown && !this.state.isStored) this.#prepareUnknowns();
+  }
+
+  /** The app takes seconds to run the networks on them, which the class spends on its prediction. */
+  #prepareUnknowns() {
+    const shots = this.cell.runs.map((run) => ({ run, step: null, arrow_scale: null }));
+    const view = { ...this.state.sceneView, unknown: this.options.then.unknown, score: this.options.then.score };
+    this.state.source.call("show", { shots, known: [], view }).catch(() => {}); // the stage will say what is wrong
   }
 
   /** What the prediction changes becomes the page's default, and so stays out of the address. @param {boolean} revealed */

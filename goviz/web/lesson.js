@@ -15,6 +15,7 @@ import { Sandbox } from "./sandbox.js";
  * @typedef {object} Host
  * @property {boolean} isPublic whether others can open its address
  * @property {(lesson: string, presenting: boolean) => void} [go] in place of following Back or Next as a link
+ * @property {() => Promise<string>} [addressOfPlotly]
  */
 
 export class Lesson {
@@ -37,6 +38,7 @@ export class Lesson {
     this.node = node;
     this.source = source;
     this.widgets = widgets;
+    this.host = host;
     this.predictions = this.#all(".gv-predict");
     for (const [place, prediction] of this.predictions.entries())
       for (const choice of prediction.querySelectorAll("button")) choice.onclick = () => this.#choose(place, choice);
@@ -125,7 +127,7 @@ export class Lesson {
       case "sandbox":
         return new Sandbox(slot, widgets.sandbox[number], onValues);
       case "chart":
-        return new Chart(slot, widgets.chart[number], () => null);
+        return new Chart(slot, widgets.chart[number], () => null, this.host.addressOfPlotly);
       default: {
         const formula = new Formula();
         formula.setCard(widgets.formula[number].card);

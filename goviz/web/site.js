@@ -2,7 +2,7 @@
 
 import { Lesson } from "./lesson.js";
 import { Networks } from "./networks.js";
-import { StoredSource } from "./stored.js";
+import { fetched, StoredSource } from "./stored.js";
 
 /** @type {import("./protocol").SitePage} */
 const { widgets, runs } = JSON.parse(document.getElementById("goviz")?.textContent ?? "");
@@ -18,4 +18,8 @@ const source = new StoredSource(runs, addressOf, {
   }),
   probe: (request) => networks.probe(request),
 });
-new Lesson(/** @type {HTMLElement} */ (document.querySelector(".gv-lesson")), source, widgets, { isPublic: true });
+new Lesson(/** @type {HTMLElement} */ (document.querySelector(".gv-lesson")), source, widgets, {
+  isPublic: true,
+  addressOfPlotly: async () =>
+    URL.createObjectURL(new Blob([await fetched(addressOf("plotly.bin"))], { type: "text/javascript" })),
+});
