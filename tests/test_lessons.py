@@ -1,6 +1,7 @@
 """The recorded runs, the verdicts that rest on them, and a lesson's Markdown."""
 
 import re
+import textwrap
 
 import numpy as np
 import pytest
@@ -150,8 +151,10 @@ def test_the_answer_key_is_computed_and_can_be_left_out(tmp_path):
     length, radius, sigma = (float(re.search(rf"{name}\s=\s([\d.]+\d)", key)[1]) for name in ("‖x‖", "‖w‖", "σ"))
     force = float(re.search(r"total: \S+ tangential, (\S+) radial", key)[1])
     assert force == pytest.approx(-0.1 * (length - radius) / sigma**2, rel=0.03)
-    page, _ = page_of(tmp_path, "Why?\n```answer\nSecret {{mean accuracy go}}\n```", Host(str, {}, with_answers=False))
-    assert "Why?" in page.text and "Secret" not in str(page)
+    for opening, indent in (("Why?\n", ""), ("Why?\n\n", "    "), ("1. Why?\n", "   ")):
+        answer = textwrap.indent("```Answer\nSecret {{mean accuracy go}}\n```", indent)
+        page, _ = page_of(tmp_path, opening + answer, Host(str, {}, with_answers=False))
+        assert "Why?" in page.text and "Secret" not in str(page)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -196,6 +199,8 @@ def test_lessons_stand_in_order_and_link_to_each_other(tmp_path):
         ("```anwser\nSecret\n```", "Did you mean answer?"),
         ("```answer\nOne\n\nQuestion two\n```answer\nTwo\n```", "lacks its closing"),
         ("```answer\nOne\n\nQuestion two", "lacks its closing"),
+        ("```python\nx = 1\n\n```answer\nSecret\n```", "lacks its closing"),
+        ("1. Why?\n\n   ```sandbox\n   ```", "inside a list"),
         ("{{mean accuracy go}", "lacks its two closing braces"),
         ('```stage\nruns = ["go"]\nthen = { unknown = "/etc" }\n```', "unknown must be one of"),
         ('```stage\nruns = ["go"]\nsliders = { lam = [0.1, 0.3] }\n```', "no run like go with λ = 0.3"),

@@ -34,7 +34,9 @@ def test_own_images_and_their_names_are_left_out_unless_asked_for(build, tmp_pat
     photos = write_digits(tmp_path / "own", each=20)
     for path in photos.rglob("*.png"):
         path.rename(path.with_stem(f"patient{path.stem}"))
-    stage = f'```stage\nruns = ["{finished(run_on(photos)).id}"]\n```'
+    run = finished(run_on(photos))
+    photos.rename(tmp_path / "moved")  # a lesson needs only the run
+    stage = f'{{{{mean accuracy {run.id}}}}}\n```stage\nruns = ["{run.id}"]\n```'
     assert build("--images", mine=stage)[0] == 0
     assert list((tmp_path / "site").rglob("*.webp")) and b"patient" in everything_in(tmp_path / "site")
     assert str(tmp_path).encode() not in everything_in(tmp_path / "site")

@@ -1,10 +1,9 @@
 """The recorded runs that ship with the app."""
 
-from dataclasses import replace
 from typing import Any
 
 from goviz import GovizError
-from goviz.config import Config, parse_config
+from goviz.config import Change, Config, parse_config
 from goviz.paths import RECORDED
 from goviz.runs import Run
 from goviz.runs.store import experiment_key, list_runs, reusable_runs
@@ -80,9 +79,7 @@ def recorded(loss: str = "go", **given: Any) -> Run:
 
 def varied(run: Run, values: Settings) -> Run | None:
     """The recorded or stored run that differs from this one in these settings alone."""
-    config = run.first_config
-    wanted = parse_config(config.overrides() | values, config.own_card, config.loss_digest)
+    wanted = run.first_config.after(Change(0, name, value) for name, value in values.items())
     if run.recorded and (path := RECORDED / recorded_id(wanted)).is_dir():
         return Run(path)
-    wanted = replace(wanted, weights_digest=config.weights_digest)
     return reusable_runs().get(experiment_key(wanted, run.stored_status().images))

@@ -66,8 +66,11 @@ class _Page:
     def __init__(self, lesson: Lesson, course: Course, host: Host) -> None:
         self.lesson, self.course, self.host = lesson, course, host
         self.widgets, self.claims, self.words_share = Widgets(), list[Claim](), 0.0
-        self.markdown = MarkdownIt("js-default").use(
-            dollarmath_plugin, allow_digits=False, allow_space=False, allow_labels=False, renderer=_mathml
+        # Indenting makes no code block, or an indented answer would be published as one.
+        self.markdown = (
+            MarkdownIt("js-default")
+            .disable("code")
+            .use(dollarmath_plugin, allow_digits=False, allow_space=False, allow_labels=False, renderer=_mathml)
         )
         rules = {"text": self._text, "fence": self._fence, "link_open": self._link, "image": self._image}
         for name, rule in rules.items():
@@ -139,12 +142,14 @@ class _Page:
     def _fence(self, token: Token) -> str:
         """A slip here could publish an answer, or hide a question, so it is refused."""
         kind, line = token.info.strip().lower(), 1 + (token.map or [0])[0]
-        if kind not in BLOCKS and not near_miss(kind, BLOCKS):
-            return f'<pre tabindex="0"><code>{escape(token.content)}</code></pre>'
         try:
             is_closed = token.map and token.map[1] - token.map[0] > 1 + len(token.content.splitlines())
-            if not is_closed or re.search(f"^{token.markup}", token.content, re.MULTILINE):
+            if not is_closed or re.search(f"^ *{token.markup}", token.content, re.MULTILINE):
                 raise GovizError(f"It lacks its closing {token.markup}.")
+            if not near_miss(kind, BLOCKS):
+                return f'<pre tabindex="0"><code>{escape(token.content)}</code></pre>'
+            if token.level and kind in ("predict", *PICTURES):
+                raise GovizError("It cannot stand inside a list or a quotation.")
             toml = "\n" * line + token.content  # so that an error has the file's line
             match choose("A block", kind, BLOCKS):
                 case "answer":
@@ -156,7 +161,7 @@ class _Page:
                 case widget:
                     return self._widget(widget, toml)
         except GovizError as error:
-            raise GovizError(f"the {kind} block at line {line}: {error}") from error
+            raise GovizError(f"the {kind or 'code'} block at line {line}: {error}") from error
 
     def _answer(self, text: str) -> str:
         if not self.host.with_answers:
