@@ -25,7 +25,9 @@ from goviz.runs.weights import weights_for
 MOST_FRAMES = 24  # of a run's timeline
 LARGEST_THUMBNAIL = 64
 DIGIT_SHAPE = (28, 28, 1)
-PUBLIC = DATASETS.keys() - {"imagenet"}  # whose licence lets nobody pass its images on
+SPACES: tuple[Space, ...] = ("plane", "unrolled")
+SOLID_SPACES: tuple[Space, ...] = (*SPACES, "sphere")
+PUBLIC = DATASETS.keys() - {"imagenet"}  # its images are the user's own copy, and may not be passed on
 
 
 @dataclass
@@ -44,7 +46,7 @@ class RunFiles:
         self._others: dict[str, Sprites] = {}
 
     def store(self, run: Run, wanted: Wanted) -> StoredRun:
-        spaces: list[Space] = ["plane", "unrolled", *(["sphere"] if run.first_config.feature_dim == 3 else [])]  # type: ignore[list-item]
+        spaces = SOLID_SPACES if run.first_config.feature_dim == 3 else SPACES
         steps = evenly(run.frame_steps(), MOST_FRAMES)
         for step in steps:
             frame = run.frame(step)
@@ -53,10 +55,11 @@ class RunFiles:
                 self._write_scene(run, frame, View(space), None, is_last=step == steps[-1])
 
         sprites, names = self._images_of(run)
-        titles = {"": "Unknown classes"} if frame.unknown else {}
+        last = run.frame(steps[-1])
+        titles = {"": "Unknown classes"} if last.unknown else {}
         for name in sorted(wanted.unknown):
             others = other_images(name, preprocessing_of(run), run.stored_status().images)
-            shown = call("goviz.inference.unknowns:shown_on_the_page", weights_for(run, frame), frame, others, None)
+            shown = call("goviz.inference.unknowns:shown_on_the_page", weights_for(run, last), last, others, None)
             for space in spaces:
                 self._write_scene(run, shown, View(space, unknown=name), others, is_last=True)
             titles[name], sprites = others.title, sprites | {name: self._sprites_of(others)}
