@@ -1,5 +1,6 @@
 """Lists, counts and times, as messages say them."""
 
+import re
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +22,11 @@ def duration(seconds: float) -> str:
 def printable(text: str) -> str:
     """A user's text must not steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def by_its_numbers(name: str) -> str:
+    """A key for sorting, by which 2 comes before 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(30), name)
 
 
 def encodable(file_name: str) -> str:

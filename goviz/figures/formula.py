@@ -17,7 +17,7 @@ from goviz.protocol.scenes import MathElement, Slider
 ATTRIBUTES = {"accent", "columnalign", "displaystyle", "form", "mathvariant", "movablelimits", "stretchy", "width"}
 
 
-def card_of(config: Config) -> LossCard:
+def loss_card(config: Config) -> LossCard:
     card = config.card
     sliders = [] if config.is_outside else [slider_of(name, each) for name, each in config.tunable.items()]
     switches = {name: each for name, each in card.hyperparameters.items() if each.formula}

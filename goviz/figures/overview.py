@@ -9,6 +9,7 @@ import numpy as np
 
 from goviz import GovizError
 from goviz.config.hyperparameters import written
+from goviz.datasets import handwriting
 from goviz.datasets.cache import is_cached
 from goviz.datasets.other_images import on_offer
 from goviz.geometry.diagnosis import diagnosis_of
@@ -18,7 +19,7 @@ from goviz.protocol.scenes import Mark, Notice, Overview
 from goviz.runs import Run, State, Status
 from goviz.runs.history import gestures
 
-DIGIT_SIDE, PHOTO_SIDE = 28, 224
+PHOTO_SIDE = 224
 
 Item = TypeVar("Item")
 
@@ -76,7 +77,7 @@ def _overview(run: Run, status: Status, name: str, alone: bool) -> Overview:
         dimensions=run.first_config.feature_dim,
         has_images=bool(status.images) and is_cached(status.images),
         has_network=not run.is_outside,
-        drawing_side=DIGIT_SIDE if status.images == "mnist" else PHOTO_SIDE,
+        drawing_side=handwriting.SIDE if status.images == "mnist" else PHOTO_SIDE,
         training_points=status.training_points,
         unknowns=_unknowns_on_offer(run, status),
         notices=_notices(run, status),

@@ -15,7 +15,7 @@ from goviz.config.hyperparameters import Hyperparameter
 from goviz.config.schema import HYPERPARAMETERS
 from goviz.datasets.other_images import DOWNLOADED, SHIPPED
 from goviz.figures.asking import comparable
-from goviz.figures.formula import card_of, slider_of
+from goviz.figures.formula import loss_card, slider_of
 from goviz.figures.palette import FORCE_COLORS
 from goviz.geometry.naming import titles_of
 from goviz.geometry.rejection import SCORES
@@ -88,21 +88,23 @@ class Stage(Block):
         sliders = [_slider(runs[0].first_config, name, stops) for name, stops in self.sliders.items()]
         start = [runs[0].first_config[slider.name] for slider in sliders]
         grid = sorted(itertools.product(*(each.stops for each in sliders)), key=lambda values: list(values) != start)
-        cells = [self._cell(runs, sliders, values) for values in grid]
+        cells = self._cells(runs, sliders, grid)
         first = cells[0]
         options = StageOptions(first.runs, view, FORCE_COLORS, {}, "100%", "lesson", self.bare, self.play, first.titles)
         return LessonStage(replace(options, columns=self.columns), then, sliders, cells)
 
-    def _cell(self, runs: list[Run], sliders: list[Slider], values: tuple[float, ...]) -> Cell:
+    def _cells(self, runs: list[Run], sliders: list[Slider], grid: list[tuple[float, ...]]) -> list[Cell]:
         if not sliders:
-            return Cell([], [run.id for run in runs], _titles(runs, self.titles))
-        settings = {slider.name: value for slider, value in zip(sliders, values, strict=True)}
-        described = ", ".join(f"{slider.label} = {settings[slider.name]:g}" for slider in sliders)
-        found = [varied(run, settings) for run in runs]
-        if None in found:
-            raise GovizError(f"There is no run like {runs[found.index(None)].id} with {described}. Train it first.")
+            return [Cell([], [run.id for run in runs], _titles(runs, self.titles))]
+        cases = [{slider.name: value for slider, value in zip(sliders, values, strict=True)} for values in grid]
         names = _titles(runs, self.titles or [run.first_config.card.title for run in runs])
-        return Cell(list(values), [run.id for run in found if run], [f"{name}, {described}" for name in names])
+        cells = []
+        for case, *found in zip(cases, *(varied(run, cases) for run in runs), strict=True):
+            described = ", ".join(f"{slider.label} = {case[slider.name]:g}" for slider in sliders)
+            if None in found:
+                raise GovizError(f"There is no run like {runs[found.index(None)].id} with {described}. Train it first.")
+            cells.append(Cell([*case.values()], [run.id for run in found], [f"{name}, {described}" for name in names]))
+        return cells
 
 
 class Sandbox(Block):
@@ -118,7 +120,7 @@ class Formula(Block):
 
     def widget(self) -> FormulaOptions:
         config = parse_config({"loss": self.loss})
-        return FormulaOptions(card_of(config), config.live_settings)
+        return FormulaOptions(loss_card(config), config.live_settings)
 
 
 class Chart(Block):

@@ -1,5 +1,7 @@
 """The recorded runs that ship with the app."""
 
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from goviz import GovizError
@@ -77,9 +79,14 @@ def recorded(loss: str = "go", **given: Any) -> Run:
     return run
 
 
-def varied(run: Run, values: Settings) -> Run | None:
-    """The recorded or stored run that differs from this one in these settings alone."""
-    wanted = run.first_config.after(Change(0, name, value) for name, value in values.items())
-    if run.recorded and (path := RECORDED / recorded_id(wanted)).is_dir():
-        return Run(path)
-    return reusable_runs().get(experiment_key(wanted, run.stored_status().images))
+def varied(run: Run, cases: Iterable[Settings]) -> list[Run | None]:
+    """For each case, the recorded or stored run that differs from this one in those settings alone."""
+    stored = cache(reusable_runs)  # it reads every run in the home
+
+    def find(values: Settings) -> Run | None:
+        wanted = run.first_config.after(Change(0, name, value) for name, value in values.items())
+        if run.recorded and (path := RECORDED / recorded_id(wanted)).is_dir():
+            return Run(path)
+        return stored().get(experiment_key(wanted, run.stored_status().images))
+
+    return list(map(find, cases))

@@ -10,6 +10,7 @@ from bs4.dammit import UnicodeDammit
 
 from goviz import GovizError
 from goviz.paths import PACKAGE
+from goviz.phrases import by_its_numbers
 
 SHIPPED = PACKAGE / "lessons" / "text"
 FRONT_PAGE = "index"
@@ -35,7 +36,8 @@ def read_course(folder: Path | None = None) -> Course:
     """By default the one in GOVIZ_LESSONS, or else goviz's own."""
     folder = folder or Path(os.environ.get("GOVIZ_LESSONS") or SHIPPED)
     by_name: dict[str, Lesson] = {}
-    for lesson in map(_read, sorted(folder.glob("[!._]*.md"), key=_place)):
+    paths = sorted(folder.glob("[!._]*.md"), key=lambda path: by_its_numbers(path.name.lower()))
+    for lesson in map(_read, paths):
         if lesson.name in by_name or lesson.name in APP_PAGES:
             raise GovizError(f"{lesson.path} needs another name: there is a page called {lesson.name} already.")
         by_name[lesson.name] = lesson
@@ -57,11 +59,6 @@ def name_of(file_name: str) -> str:
     """04-figure4.md is figure4."""
     unnumbered = re.sub(r"^\d+[a-z]?[-_. ]+", "", Path(file_name).stem.lower())
     return "-".join(re.findall(r"[a-z0-9]+", unnumbered))
-
-
-def _place(path: Path) -> list[str]:
-    """So that 2 comes before 10."""
-    return [part.zfill(9) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.lower())]
 
 
 def _read(path: Path) -> Lesson:

@@ -44,7 +44,7 @@ def over_seeds(run: Run, measure: str) -> np.ndarray:
         stored = _recorded_measures()[recorded_id(replace(run.first_config, seed=0))]
         values = np.roll(np.array(stored.get(measure, [None]), float), -seed)
     else:
-        others = [] if run.is_outside or run.changes() else [varied(run, {"seed": s}) for s in SEEDS if s != seed]
+        others = [] if run.is_outside or run.changes() else varied(run, ({"seed": s} for s in SEEDS if s != seed))
         values = Group("", [run, *(each for each in others if each and each.state.ended)]).values(measure)
     if not len(values) or np.isnan(values).any():
         raise GovizError(f"Run {run.id} has no {measure}. goviz measure finds Recall@1 and MAP@R.")

@@ -15,6 +15,7 @@ from safetensors.numpy import load_file, save
 
 from goviz.config import Config, parse_config
 from goviz.datasets.other_images import other_images
+from goviz.figures.layouts import SHARE_IN_VIEW
 from goviz.figures.threshold import gate_of
 from goviz.geometry.decomposition import radii
 from goviz.geometry.rejection import unknown_aurocs
@@ -34,8 +35,6 @@ from goviz.runs.retrieval import last_epoch_row
 from goviz.runs.weights import latest_weights
 from goviz.training.cores import is_light, processes_for, side_by_side
 from goviz.training.foreground import trained
-
-WIDTH_HOLDS = 0.999  # of the test features
 
 
 def main() -> None:
@@ -73,7 +72,7 @@ def _measured(config: Config) -> tuple[Run, dict[str, float | None]]:
     values = last_epoch_row(run) | retrieval_of(run)
     values |= {f"clothes_auroc_{score}": area for score, area in unknown_aurocs(frame).items()}
     values["clothes_let_in"] = float(gate.accepts(frame.unknown).mean())
-    values["width"] = 2 * float(np.quantile(radii(frame.test.features), WIDTH_HOLDS))
+    values["width"] = 2 * float(np.quantile(radii(frame.test.features), SHARE_IN_VIEW))
     return run, {name: value for name, value in values.items() if name in LESSON_MEASURES}
 
 

@@ -21,7 +21,7 @@ from goviz.outside import MOST_CLASSES, MOST_DIMENSIONS
 from goviz.outside.arrays import ENDINGS, Stored, arrays_in, named, the_one
 from goviz.outside.images import AT_A_TIME, stored_identity, thumbnails_of
 from goviz.outside.points import ANGLES, JUDGING, frame_of, judge_without_classifier, judged
-from goviz.phrases import counted, encodable, some
+from goviz.phrases import by_its_numbers, counted, encodable, some
 from goviz.progress import Bar
 from goviz.runs import Run, State
 from goviz.runs.store import LONGEST_NAME, checked_name, create_run
@@ -101,7 +101,7 @@ def _files(paths: Sequence[Path], besides: Sequence[Path | None]) -> list[Path]:
         files += inside
     others = {path.resolve() for path in besides if path}
     files = [file for file in files if file.resolve() not in others] or files
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(30), str(file)))
+    return sorted(files, key=lambda file: by_its_numbers(str(file)))
 
 
 def _squeezed(source: Stored) -> Stored:

@@ -12,7 +12,7 @@ from goviz.figures import charts
 from goviz.figures.data_files import as_cells, csv_bytes
 from goviz.figures.exports import FORMATS, STILLS, export_bytes
 from goviz.figures.force_curves import Part, force_curves
-from goviz.figures.formula import card_of
+from goviz.figures.formula import loss_card
 from goviz.figures.scene import scene_of
 from goviz.figures.selection import selection_rows
 from goviz.figures.thumbnails import file_names, png, thumbnail
@@ -63,7 +63,7 @@ def describe(request: Describe) -> LossCard:
     config = find_run(request.run).first_config
     if request.loss != config.loss:
         config = config.after([Change(0, "loss", request.loss)])
-    return card_of(config)
+    return loss_card(config)
 
 
 def plot(request: Plot) -> Figure:

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -150,6 +151,7 @@ def _is_drawn_on(stage: LessonStage) -> bool:
     return stage.options.view.probe or stage.then.probe
 
 
+@cache
 def _modules() -> list[str]:
     """site.js, and all that it imports. A page names them all, so that they load at once."""
     found = ["site.js"]
